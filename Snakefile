@@ -1,0 +1,13 @@
+include: "workflow/rules/common.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        lambda wildcards: [f"{study.root}/summary.parquet"],
+
+
+include: "workflow/rules/simulate.smk"
+include: "workflow/rules/observe.smk"
+include: "workflow/rules/fit.smk"
+include: "workflow/rules/summarise.smk"

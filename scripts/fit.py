@@ -1,0 +1,11 @@
+"""Fit and score the replicates of one job. Usage: fit.py SPEC"""
+
+import sys
+
+from driftlab.process import short_lived
+from driftlab.study.layout import read_spec
+
+with short_lived():
+    from driftlab.study.stages.fit import run
+
+    run(*read_spec(sys.argv[1]))

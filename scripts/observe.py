@@ -1,0 +1,11 @@
+"""Add the noise of one job. Usage: observe.py SPEC"""
+
+import sys
+
+from driftlab.process import short_lived
+from driftlab.study.layout import read_spec
+
+with short_lived():
+    from driftlab.study.stages.observe import run
+
+    run(*read_spec(sys.argv[1]))

@@ -1,0 +1,11 @@
+"""Write the tables of a study. Usage: summarise.py MANIFEST"""
+
+import sys
+
+from driftlab.process import short_lived
+from driftlab.study.layout import read_spec
+
+with short_lived():
+    from driftlab.study.summary import run
+
+    run(*read_spec(sys.argv[1]))

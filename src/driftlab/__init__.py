@@ -1,0 +1,32 @@
+"""Estimate the drift of a diffusion from discrete, noisy data."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from driftlab.errors import InputError
+    from driftlab.fitting import fit
+    from driftlab.observations import Observations
+    from driftlab.result import Fit
+    from driftlab.simulation.paths import simulate
+
+__all__ = ["Fit", "InputError", "Observations", "fit", "simulate"]
+
+# Imported on first use: a study starts hundreds of processes that each need one corner.
+_HOMES = {
+    "Fit": "driftlab.result",
+    "InputError": "driftlab.errors",
+    "Observations": "driftlab.observations",
+    "fit": "driftlab.fitting",
+    "simulate": "driftlab.simulation.paths",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'driftlab' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,44 @@
+"""`driftlab.fit`."""
+
+from typing import Any, Literal
+
+import numpy as np
+
+from driftlab.errors import InputError
+from driftlab.estimators import registry
+from driftlab.inputs import as_observations
+from driftlab.observations import Observations
+from driftlab.result import Fit
+
+
+def fit(
+    y: Any,
+    dt: float | None = None,
+    *,
+    times: Any = None,
+    method: str | None = None,
+    block: int | Literal["auto"] | None = None,
+    seed: int = 0,
+    **settings: Any,
+) -> Fit:
+    """Estimate the drift b of dX = b(X) dt + σ(X) dW from observations y = X + noise.
+
+    `y` is an array of shape (n,) or (n, d), a Series, a DataFrame or a list of tracks, with NaN
+    for missing values. Give the step `dt`, or `times`, or a pandas index of times. `block` is the
+    number of points per block mean, and `settings` go to the method.
+    """
+    size: Any = None if block == "auto" else block
+    if size is not None and (isinstance(size, str) or not 1 <= size < np.inf or size % 1):
+        raise InputError(f"block: must be a whole number of 1 or more, not {block!r}")
+    observations = as_observations(y, dt, times, size and int(size))
+    return fit_observations(observations, method, seed, **settings)
+
+
+def fit_observations(
+    observations: Observations, method: str | None = None, seed: int = 0, **settings: Any
+) -> Fit:
+    method = method or "spline"
+    estimator = registry.find(method)
+    checked = registry.check_settings(estimator, settings)
+    estimate = estimator(observations, np.random.default_rng(seed), **checked)
+    return Fit(method, estimate, observations)

@@ -1,0 +1,178 @@
+"""Stationary paths of a model, in chunks or all at once."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+from numpy.random import SFC64, Generator, SeedSequence
+
+from driftlab.arrays import Array
+from driftlab.errors import InputError
+from driftlab.simulation import steppers
+from driftlab.simulation.invariant import NO_LAW, invariant_cdf
+from driftlab.simulation.model import (
+    Diffusion,
+    Drift,
+    Model,
+    SimulatorName,
+    build_model,
+    whole_number,
+)
+
+MAX_VALUES = 10**9
+MAX_STEPS = 10**12
+CHUNK_VALUES = 2**21
+PILOT_PATHS = 128
+PILOT_STEPS = 2048
+
+
+def stream(seed: int | None, *branch: int) -> Generator:
+    """An independent generator for each branch of a seed."""
+    return Generator(SFC64(SeedSequence(seed, spawn_key=branch)))
+
+
+def simulate(
+    drift: Drift,
+    diffusion: Diffusion = "1",
+    *,
+    dt: float,
+    n: int,
+    paths: int | None = None,
+    seed: int | None = None,
+    simulator: SimulatorName = "euler",
+    substeps: int = 1,
+    start: float | Sequence[float] | None = None,
+    burn_in: float | None = None,
+    transform: str | None = None,
+) -> Array:
+    """Simulate dX = drift(X) dt + diffusion(X) dW at the times dt, 2·dt, …, n·dt.
+
+    X(0) is drawn from the invariant law unless `start` is given. The result has shape
+    (paths, n, d), without the first axis if `paths` is omitted and without the last if `drift`
+    is one formula. Path i depends on `seed` and i alone.
+    """
+    model = build_model(
+        drift,
+        diffusion,
+        simulator=simulator,
+        substeps=substeps,
+        start=start,
+        burn_in=burn_in,
+        transform=transform,
+    )
+    n, count = check_size(dt, n, paths, model.dimension, model.substeps)
+    run = Paths(model, dt, [stream(seed, index) for index in range(count)])
+    x = run.advance(n)
+    if run.exploded(x).any():
+        raise InputError(explosion_message(f"with drift {drift!r}", model, dt))
+    return x[0 if paths is None else slice(None), :, 0 if np.isscalar(drift) else slice(None)]
+
+
+def check_size(
+    dt: float, n: int, paths: int | None, dimension: int, substeps: int
+) -> tuple[int, int]:
+    """The length and number of paths, if such a simulation is possible."""
+    if not 0 < dt < np.inf:
+        raise InputError(f"dt: must be a positive number, not {dt!r}")
+    n, count = whole_number("n", n), whole_number("paths", 1 if paths is None else paths)
+    if n * count * dimension > MAX_VALUES or n * count * substeps > MAX_STEPS:
+        raise InputError(f"n: one call makes at most {MAX_VALUES:g} values in {MAX_STEPS:g} steps")
+    return n, count
+
+
+def explosion_message(name: str, model: Model, dt: float) -> str:
+    return (
+        f"a path of the model {name} exploded or became undefined at step size "
+        f"{dt / model.substeps:g}: use a smaller step or more substeps, and check the formulas"
+    )
+
+
+class Paths:
+    """Paths that continue from call to call. Each depends on its own generator alone."""
+
+    def __init__(self, model: Model, dt: float, rngs: Sequence[Generator], thin: int = 1) -> None:
+        """Keep every `thin`-th point of a path with step `dt`."""
+        self.count, self.dimension = len(rngs), model.dimension
+        self.transformed = bool(model.transform)
+        state = _initial_state(model, rngs)
+        # A stationary path that strays this far has exploded, even if it is still finite.
+        stationary = model.start is None and not model.transform
+        self.limit = 1e12 * (1 + np.abs(state).max(axis=1)) if stationary else np.inf
+        self.stepper = steppers.make_stepper(model, state, rngs, dt * thin, model.substeps * thin)
+        if burn_in := burn_in_time(model, dt):
+            self.advance(1, averaged=int(np.ceil(burn_in / (dt * thin))))
+
+    def advance(self, count: int, averaged: int = 1) -> Array:
+        """The next `count` means of `averaged` points, with shape (paths, count, d)."""
+        out = np.empty((self.count, count, self.dimension))
+        self.stepper.fill(out, averaged)
+        return out
+
+    def chunks(self, count: int, averaged: int = 1) -> Iterator[Array]:
+        """The same in bounded memory, with NaN for a path that has exploded."""
+        size = max(1, CHUNK_VALUES // (self.count * self.dimension))
+        for done in range(0, count, size):
+            chunk = self.advance(min(size, count - done), averaged)
+            chunk[self.exploded(chunk)] = np.nan
+            yield chunk
+
+    def exploded(self, x: Array) -> Array:
+        # An undefined state stays so; only a transform can be undefined in passing.
+        suspects = x if self.transformed else x[:, -1:]
+        return ~(np.abs(suspects).max(axis=(1, 2)) < self.limit)
+
+
+def check_simulator(model: Model) -> None:
+    """Refuse a model that its simulator cannot handle or start, without compiling anything."""
+    if model.simulator == "ornstein_uhlenbeck":
+        steppers.linear_transition(model, 1e-9)
+    if model.simulator == "beskos_roberts":
+        steppers.beskos_roberts_constants(model)
+    _initial_state(model, [stream(0)])
+
+
+def _initial_state(model: Model, rngs: Sequence[Generator]) -> Array:
+    if model.start is not None:
+        return np.tile(model.start, (len(rngs), 1))
+    if model.simulator == "ornstein_uhlenbeck":
+        slowest = -np.linalg.eigvals(steppers.affine_drift(model)[1]).real.max()
+        if slowest <= 0:
+            raise InputError(NO_LAW)
+        mean, _, spread = steppers.linear_transition(model, 50 / slowest)
+        return np.array([mean + spread @ rng.standard_normal(model.dimension) for rng in rngs])
+    if model.dimension == 1:
+        grid, cdf = invariant_cdf(model)
+        return np.interp([[rng.random()] for rng in rngs], cdf, grid)
+    return np.zeros((len(rngs), model.dimension))
+
+
+@lru_cache(maxsize=64)
+def burn_in_time(model: Model, dt: float) -> float:
+    """How long to run before recording: four times what a pilot ensemble takes to forget."""
+    if model.burn_in is not None:
+        return model.burn_in
+    if model.start is not None or model.dimension == 1 or model.simulator != "euler":
+        return 0.0
+    rngs = [stream(0, index) for index in range(PILOT_PATHS)]
+    state = np.zeros((PILOT_PATHS, model.dimension))
+    finest = dt / model.substeps
+    for doubling in range(4, 40):
+        span = finest * 2**doubling
+        stepper = steppers.LaneStepper(model, state, rngs, span, min(2**doubling, PILOT_STEPS))
+        out = np.empty((PILOT_PATHS, 1, model.dimension))
+        stepper.fill(out, 1)
+        before, state = state, out[:, 0]
+        if not (np.abs(state) < 1e100).all():
+            if 2**doubling <= PILOT_STEPS:
+                return span  # the paths themselves will explode, and say so
+            break
+        if doubling > 4 and _has_forgotten(before, state):
+            return 4 * span
+    raise InputError("paths from the origin reach no invariant law: give a `start` or a `burn_in`")
+
+
+def _has_forgotten(before: Array, after: Array) -> bool:
+    spread = before.std(axis=0) * after.std(axis=0)
+    covariance = ((before - before.mean(axis=0)) * (after - after.mean(axis=0))).mean(axis=0)
+    moved = (after.mean(axis=0) - before.mean(axis=0)) ** 2
+    return bool(spread.any() and ((np.abs(covariance) <= spread / 3) & (moved <= spread)).all())

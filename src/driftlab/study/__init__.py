@@ -1,0 +1,1 @@
+"""The study engine. Only this package knows the true model."""

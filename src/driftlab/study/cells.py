@@ -1,0 +1,193 @@
+"""From a config to its cells, each checked and with every setting resolved."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, fields
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from driftlab.errors import InputError, naming, unknown
+from driftlab.estimators import registry
+from driftlab.estimators.settings import as_box, component_indices
+from driftlab.simulation.model import Model, build_model
+from driftlab.simulation.paths import MAX_STEPS, check_simulator
+from driftlab.study import plugins
+from driftlab.study.config import EstimatorConfig, ModelConfig, NoiseConfig, StudyConfig
+from driftlab.study.schemes import Sampling, rungs
+
+MAX_SERIES_VALUES = 2**28
+MAX_CELLS = 50_000
+AXES = ("models", "noises", "schemes", "estimators")
+
+
+@dataclass(frozen=True, eq=False)
+class Truth:
+    """A model, and how estimates of it are scored."""
+
+    definition: dict[str, Any]  # the fields of a `Model` that differ from their defaults
+    domain: list[list[float]]
+    components: list[int]
+
+    @property
+    def dimension(self) -> int:
+        return len(self.domain)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimator:
+    label: str
+    function: str
+    code: str
+    depends: list[str]
+    raw: bool
+    settings: dict[str, Any]
+    swept: dict[str, Any]
+
+    @property
+    def name(self) -> str:
+        """What identifies it in seeds, wherever its file lies."""
+        source, _, function = self.function.rpartition(":")
+        return f"{Path(source).stem if source.endswith('.py') else source}:{function}"
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    model: str
+    noise: str
+    scheme: str
+    truth: Truth
+    law: dict[str, Any]
+    sampling: Sampling
+    estimator: Estimator
+    settings: dict[str, Any]  # the estimator's, with `known` replaced by this cell's values
+
+    @property
+    def labels(self) -> dict[str, str]:
+        names = {"model": self.model, "noise": self.noise, "scheme": self.scheme}
+        return names | {"estimator": self.estimator.label}
+
+
+def resolve_cells(config: StudyConfig, folder: Path) -> list[Cell]:
+    """Every cell of the grid. Plug-ins are looked for in `folder`, then in the working one."""
+    truths, samplings, estimators = {}, {}, {}
+    for label, model in config.models.items():
+        with naming(f"models.{label}"):
+            truths[label] = _truth(model)
+    for label, scheme in config.schemes.items():
+        with naming(f"schemes.{label}"):
+            samplings[label] = rungs(scheme)
+    for label, entry in config.estimators.items():
+        with naming(f"estimators.{label}"):
+            estimators[label] = list(_estimators(label, entry, folder))
+    laws = {label: _law(noise) for label, noise in config.noises.items()}
+
+    cells = []
+    for model_label, noise, scheme_label, label in _grid(config):
+        truth, law = truths[model_label], laws[noise]
+        for sampling, estimator in product(samplings[scheme_label], estimators[label]):
+            with naming(f"schemes.{scheme_label}"):
+                _check_size(truth, sampling, estimator)
+            with naming(f"estimators.{label}"):
+                settings = _cell_settings(estimator, truth, law)
+            cells.append(
+                Cell(model_label, noise, scheme_label, truth, law, sampling, estimator, settings)
+            )
+        if len(cells) > MAX_CELLS:
+            raise InputError(f"grid: a study may have at most {MAX_CELLS} cells")
+    return cells
+
+
+def _grid(config: StudyConfig) -> Iterator[tuple[str, ...]]:
+    seen = set()
+    for index, entry in enumerate(config.grid):
+        axes: list[Sequence[str]] = []
+        for axis in AXES:
+            chosen, defined = getattr(entry, axis), getattr(config, axis)
+            for label in chosen or []:
+                if label not in defined:
+                    raise InputError(f"grid.{index}.{axis}: {unknown(axis[:-1], label, defined)}")
+            if chosen == []:
+                raise InputError(f"grid.{index}.{axis}: is empty; omit it to mean all")
+            axes.append(chosen or list(defined))
+        for labels in product(*axes):
+            if labels not in seen:
+                seen.add(labels)
+                yield labels
+
+
+def _truth(config: ModelConfig) -> Truth:
+    model = build_model(**config.model_dump(exclude={"domain", "score"}))
+    check_simulator(model)
+    with naming("domain"):
+        domain = as_box(config.domain, model.dimension).tolist()
+    with naming("score"):
+        components = component_indices(config.score, model.dimension)
+    defaults = {field.name: field.default for field in fields(Model)}
+    definition = {name: value for name, value in asdict(model).items() if value != defaults[name]}
+    return Truth(definition, domain, components)
+
+
+def _law(config: NoiseConfig) -> dict[str, Any]:
+    return config.model_dump(exclude_none=True) if config.sd else {"law": "none"}
+
+
+def _estimators(label: str, config: EstimatorConfig, folder: Path) -> Iterator[Estimator]:
+    if config.method is not None:
+        function = f"{registry.find(config.method).__module__}:fit"
+    else:
+        source, colon, name = str(config.function).rpartition(":")
+        with naming("function"):
+            function = (
+                (_locate(source, folder) if source.endswith(".py") else source) + colon + name
+            )
+            plugins.load(function)
+    with naming("depends"):
+        depends = [_locate(file, folder) for file in config.depends]
+    code = plugins.code_key(function, depends)
+    for values in product(*config.sweep.values()):
+        swept = dict(zip(config.sweep, values))
+        suffix = ",".join(f"{name}={value}" for name, value in swept.items())
+        full_label = f"{label}[{suffix}]" if swept else label
+        settings = (config.model_extra or {}) | swept
+        yield Estimator(full_label, function, code, depends, config.input == "raw", settings, swept)
+
+
+def _locate(file: str, folder: Path) -> str:
+    for path in (folder / file, Path(file)):
+        if path.is_file():
+            return file if Path(file).is_absolute() else os.path.relpath(path)
+    raise InputError(f"there is no file {file!r} beside the config or in the working folder")
+
+
+def _check_size(truth: Truth, sampling: Sampling, estimator: Estimator) -> None:
+    values = sampling.stored * (sampling.q if estimator.raw else 1) * truth.dimension
+    if values > MAX_SERIES_VALUES:
+        raise InputError(
+            f"N: {estimator.label} would get {values:.2g} values at once, and the limit is "
+            f"{MAX_SERIES_VALUES:.2g}: use a longer block or a shorter series"
+        )
+    if sampling.N * truth.definition.get("substeps", 1) > MAX_STEPS:
+        raise InputError(f"N: with its substeps, a path may take at most {MAX_STEPS:g} steps")
+
+
+def _cell_settings(estimator: Estimator, truth: Truth, law: dict[str, Any]) -> dict[str, Any]:
+    function = plugins.load(estimator.function)
+    sd = law.get("sd", 0.0)
+    known = {
+        "noise_sd": sd,
+        "noise_variance": sd**2,
+        "interval": truth.domain if truth.dimension > 1 else truth.domain[0],
+    }
+    settings = dict(estimator.settings)
+    if estimator.function.startswith("driftlab.") and "interval" in registry.parameters(function):
+        settings.setdefault("interval", "known")
+    for name, value in settings.items():
+        if value == "known":
+            if known.get(name) is None:
+                choices = ", ".join(key for key in known if known[key] is not None)
+                raise InputError(f"{name}: only these can be `known` here: {choices}")
+            settings[name] = known[name]
+    return to_jsonable_python(registry.check_settings(function, settings))

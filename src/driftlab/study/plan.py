@@ -1,0 +1,139 @@
+"""The jobs of a study. Each is named by a key that hashes all that its output depends on."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from driftlab.errors import InputError
+from driftlab.io.atomic import write_text
+from driftlab.study import keys, layout
+from driftlab.study.cells import Cell, resolve_cells
+from driftlab.study.config import StudyConfig, load_config
+
+MAX_JOBS = 200_000
+STEPS_PER_JOB = 2**30
+VALUES_PER_JOB = 2**24
+REPLICATES_PER_JOB = 64
+
+
+@dataclass
+class Plan:
+    config: StudyConfig
+    cells: list[Cell]
+    specs: dict[str, dict[str, Any]] = field(default_factory=dict)  # by job name
+    fits: list[list[str]] = field(default_factory=list)  # the names of each cell's fit jobs
+
+    @cached_property
+    def root(self) -> Path:
+        return Path(self.config.results_dir).expanduser() / self.config.study
+
+    def output(self, name: str) -> str:
+        return f"{self.root}/{layout.output(self.specs[name]['stage'], name)}"
+
+    @cached_property
+    def manifest(self) -> dict[str, Any]:
+        """What the summary and the report are made from."""
+        cells = [
+            cell.labels
+            | vars(cell.sampling)
+            | {"swept": cell.estimator.swept, "noisy": cell.law["law"] != "none", "fits": names}
+            for cell, names in zip(self.cells, self.fits)
+        ]
+        truths = {cell.model: vars(cell.truth) for cell in self.cells}
+        config = self.config.model_dump(mode="json", exclude_unset=True, exclude={"results_dir"})
+        return {"cells": cells, "truths": truths, "config": config}
+
+    @cached_property
+    def key(self) -> str:
+        package = Path(__file__).parents[1]
+        data = [*package.glob("report/templates/*"), *package.glob("study/*.csv")]
+        return keys.digest(self.manifest, keys.module_key("driftlab.study.summary", *data))
+
+    @property
+    def manifest_name(self) -> str:
+        return f"summary-{self.key}"
+
+    def write_specs(self) -> None:
+        """Jobs read these and not the config, which may be edited while they wait."""
+        for name, spec in self.specs.items():
+            if not (path := layout.spec_path(self.root, name)).exists():
+                write_text(path, json.dumps(spec))
+
+    def add(self, label: str, stage: str, inputs: Sequence[str], **settings: Any) -> str:
+        upstream = [Path(file).stem.rpartition("-")[2] for file in inputs]
+        key = keys.digest(settings, upstream, keys.module_key(f"driftlab.study.stages.{stage}"))
+        name = f"{re.sub(r'[^A-Za-z0-9_.]+', '_', label)[:120]}-{key}"
+        self.specs[name] = settings | {"stage": stage, "inputs": inputs}
+        return name
+
+
+def load_plan(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Plan:
+    config = load_config(paths, overrides)
+    plan = Plan(config, resolve_cells(config, Path(paths[0]).parent))
+    shared: dict[tuple[Any, ...], str] = {}
+    for cell in plan.cells:
+        size = replicates_per_job(cell)
+        if len(plan.specs) + config.replicates / size > MAX_JOBS:
+            raise InputError(f"replicates: a study may have at most {MAX_JOBS} jobs")
+        ranges = [(i, min(i + size, config.replicates)) for i in range(0, config.replicates, size)]
+        plan.fits.append([_add_jobs(plan, cell, replicates, shared) for replicates in ranges])
+    return plan
+
+
+def replicates_per_job(cell: Cell) -> int:
+    """A power of two that depends on the series alone, so that more replicates only add jobs."""
+    d, sampling = cell.truth.dimension, cell.sampling
+    steps = sampling.N * d * cell.truth.definition.get("substeps", 1)
+    fitting = min(STEPS_PER_JOB // steps, VALUES_PER_JOB // (sampling.stored * d))
+    return min(2 ** max(fitting.bit_length() - 1, 0), REPLICATES_PER_JOB)
+
+
+def _add_jobs(
+    plan: Plan, cell: Cell, replicates: tuple[int, int], shared: dict[tuple[Any, ...], str]
+) -> str:
+    sampling = cell.sampling
+    path = (cell.model, sampling.delta, sampling.N, sampling.q, sampling.stored, replicates)
+    label = f"{cell.model}.d{sampling.delta:.3g}.N{sampling.N}.r{replicates[0]}".replace("-", "m")
+    if path not in shared:
+        series = {
+            "model": cell.truth.definition,
+            "delta": sampling.delta,
+            "N": sampling.N,
+            "q": sampling.q,
+            "stored": sampling.stored,
+            "replicates": replicates,
+            "path_seed": keys.seed(
+                plan.config.seed, cell.truth.definition, sampling.delta, sampling.N
+            ),
+        }
+        shared[path] = plan.add(label, "simulate", [], series=series)
+    values = layout.output("simulate", shared[path])
+    series = plan.specs[shared[path]]["series"]
+    noise = {"law": cell.law, "seed": keys.seed(series["path_seed"], cell.law)}
+    if cell.law["law"] != "none":
+        if (observed := (*path, cell.noise)) not in shared:
+            name = f"{label}.{cell.noise}"
+            shared[observed] = plan.add(name, "observe", [values], series=series, noise=noise)
+        values = layout.output("observe", shared[observed])
+
+    estimator = cell.estimator
+    name = plan.add(
+        f"{cell.model}.{cell.noise}.{cell.scheme}.{estimator.label}.r{replicates[0]}",
+        "fit",
+        [values, layout.test_paths(shared[path])],
+        series=series,
+        noise=noise,
+        block=sampling.block,
+        used=sampling.used,
+        domain=cell.truth.domain,
+        components=cell.truth.components,
+        estimator={key: getattr(estimator, key) for key in ("function", "code", "depends", "raw")},
+        settings=cell.settings,
+        seed=keys.seed(noise["seed"], estimator.name, cell.settings),
+    )
+    plan.specs[name]["model_label"] = cell.model  # for messages, and so outside the key
+    return name

@@ -1,0 +1,70 @@
+"""Sampling schemes: step, length, block size and how much of a series is stored."""
+
+import math
+from dataclasses import dataclass
+
+from driftlab.errors import InputError, naming
+from driftlab.simulation import formula
+from driftlab.study.config import SchemeConfig
+
+STORED_POINTS = 2**16
+STORED_POINTS_AUTO = 2**20  # the data must still be free to ask for a short block
+BLOCK_EXPONENTS = {"delta^-1/2": 1 / 2, "delta^-3/4": 3 / 4}
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """One scheme, or one rung of a ladder."""
+
+    delta: float
+    N: int
+    block: int | None  # None leaves it to the data
+    q: int  # the points that each stored value averages
+
+    @property
+    def used(self) -> int:
+        """The stored values that an estimator gets: N points, and two more blocks for the lag."""
+        block = self.block or self.q
+        return (self.N // block + 2) * block // self.q
+
+    @property
+    def stored(self) -> int:
+        """A little more than that, so that schemes which differ only in the block share files."""
+        return max(self.used, (self.N + self.N // 40) // self.q)
+
+
+def rungs(scheme: SchemeConfig) -> list[Sampling]:
+    name, given = ("T", scheme.T) if scheme.N is None else ("N", scheme.N)
+    sizes = given if isinstance(given, list) else [given]
+    if len(set(sizes)) < len(sizes):
+        raise InputError(f"{name}: a size appears twice")
+    with naming("delta"):
+        rule = formula.normalise(scheme.delta, [name])
+    samplings = []
+    for size in sizes:
+        assert size is not None
+        delta = float(formula.evaluate(rule, **{name: float(size)}))
+        if not 1e-300 < delta < math.inf:
+            raise InputError(f"delta: must be positive, not {delta:g}")
+        length = size / delta if name == "T" else size
+        if not 2 <= length <= 1e11:
+            raise InputError(f"T: gives {length:g} points, and a series has from 2 to 1e11")
+        samplings.append(_sampling(delta, round(length), scheme.block))
+    return samplings
+
+
+def _sampling(delta: float, length: int, rule: int | str) -> Sampling:
+    if rule == "auto":
+        return Sampling(delta, length, None, math.ceil(length / STORED_POINTS_AUTO))
+    if isinstance(rule, str):
+        # One significant digit gives the paper's 10, 30, 100, 1000 and 30000.
+        block = max(1, round(float(f"{delta ** -BLOCK_EXPONENTS[rule]:.0e}")))
+    else:
+        block = rule
+    if block > length:
+        raise InputError(f"block: {block} points is longer than the series of N = {length}")
+    small = [q for q in range(1, math.isqrt(block) + 1) if block % q == 0]
+    divisors = small + [block // q for q in reversed(small)]
+    return Sampling(
+        delta, length, block, next((q for q in divisors if length / q <= STORED_POINTS), block)
+    )

@@ -1,0 +1,1 @@
+"""What the jobs of a study do. Each stage has `run(root, spec)`."""

@@ -1,0 +1,163 @@
+"""From the fits of a study to its tables."""
+
+import json
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from driftlab.arrays import Array
+from driftlab.io.atomic import write_text
+from driftlab.io.tables import write_csv, write_parquet
+from driftlab.study import layout
+
+SETTING = ["model", "noise", "scheme", "delta", "N"]
+CELL = ["model", "noise", "scheme", "estimator", "delta", "N"]
+SCORES = ["risk", "l2_risk", "oracle_ratio", "coverage", "seconds"]
+COLUMNS = [*CELL, "replicate", "status", "block", *SCORES, "error", "traceback"]
+SUMMARY_COLUMNS = ["T", "q", "replicates", "failed", "flagged"]
+PRINTED = ["risk", "oracle_ratio", "m", "r"]
+UNFINISHED = {"status": "missing", "error": "its job did not finish: see the logs folder"}
+
+
+def run(root: Path, manifest: dict[str, Any]) -> None:
+    (root / layout.PUBLISHED).unlink(missing_ok=True)
+    rows, summaries, curves = [], [], []
+    for cell in manifest["cells"]:
+        labels = {key: cell[key] for key in CELL}
+        results, truth = _read_cell(root, cell, manifest["config"]["replicates"])
+        infos = [_named_apart(result.pop("info", {}), "info") for result in results]
+        curves += [labels | truth | _pop_curves(r) for r in results if r["status"] == "ok"]
+        rows += [labels | result | info for result, info in zip(results, infos)]
+        summaries.append(labels | _summarise(cell, results, infos))
+    replicates = _table(rows)
+    replicates = replicates.reindex(columns=list(dict.fromkeys([*COLUMNS, *replicates])))
+    replicates = replicates.astype({"error": "string", "traceback": "string"})
+    summary = _table(summaries)
+
+    tables = {"summary": summary, "comparisons": paired_comparisons(replicates)}
+    if printed := manifest["config"].get("printed"):
+        tables["printed"] = beside_printed(summary, printed)
+    for name in ("comparisons", "printed"):
+        for stale in root.glob(f"{name}.*"):
+            stale.unlink()
+    for name, table in tables.items():
+        if len(table):
+            write_parquet(table, root / f"{name}.parquet", layout.FORMAT_VERSION)
+            write_csv(table, root / f"{name}.csv")
+    write_parquet(replicates, root / "replicates.parquet", layout.FORMAT_VERSION)
+    write_parquet(pd.DataFrame(curves), root / "curves.parquet", layout.FORMAT_VERSION)
+    complete = not replicates["status"].eq("missing").any()
+    stamp = {"key": manifest["key"] if complete else None, "notices": _notices(replicates)}
+    write_text(root / layout.PUBLISHED, json.dumps(stamp))
+
+
+def _read_cell(
+    root: Path, cell: dict[str, Any], count: int
+) -> tuple[list[dict[str, Any]], dict[str, Array]]:
+    results: dict[int, dict[str, Any]] = {}
+    truth = {}
+    for name in cell["fits"]:
+        if (path := root / layout.output("fit", name)).exists():
+            content = json.loads(path.read_bytes())
+            truth = {key: np.array(content[key]) for key in ("grid", "truth")}
+            results |= {row["replicate"]: row for row in content["replicates"]}
+    return [results.get(r, {"replicate": r} | UNFINISHED) for r in range(count)], truth
+
+
+def _pop_curves(result: dict[str, Any]) -> dict[str, Any]:
+    curves = {
+        key: np.array(result.pop(key)) for key in ("drift", "lower", "upper") if key in result
+    }
+    return {"replicate": result["replicate"]} | curves
+
+
+def _named_apart(values: dict[str, Any], prefix: str) -> dict[str, Any]:
+    """An estimator's own names must not replace the standard columns."""
+    taken = {*COLUMNS, *SUMMARY_COLUMNS}
+    return {
+        f"{prefix}_{k}" if k in taken or k.endswith(("_se", "_median")) else k: v
+        for k, v in values.items()
+    }
+
+
+def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    table = pd.DataFrame(rows)
+    mixed = [name for name in table if table[name].dtype == object and name != "flagged"]
+    return table.assign(**{name: table[name].map(str, na_action="ignore") for name in mixed})
+
+
+def standard_error(values: Array) -> float:
+    return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else np.nan
+
+
+def _summarise(
+    cell: dict[str, Any], results: list[dict[str, Any]], infos: list[dict[str, Any]]
+) -> dict[str, Any]:
+    def numbers(rows: list[dict[str, Any]], name: str) -> Array:
+        return np.array([row[name] for row in rows if isinstance(row.get(name), float | int)])
+
+    failed = sum(result["status"] != "ok" for result in results)
+    blocks = numbers(results, "block")
+    summary = {
+        "T": cell["N"] * cell["delta"],
+        "block": cell["block"] or (np.median(blocks) if len(blocks) else np.nan),
+        "q": cell["q"],
+        "replicates": len(results),
+        "failed": failed,
+        "flagged": failed > 0,
+    }
+    measures = {name: numbers(results, name) for name in SCORES}
+    for name in dict.fromkeys(name for info in infos for name in info):
+        if len(values := numbers(infos, name)):
+            measures[name] = values
+    for name, values in measures.items():
+        summary[name] = values.mean() if len(values) else np.nan
+        summary[f"{name}_se"] = standard_error(values)
+        if name.endswith("risk"):
+            summary[f"{name}_median"] = np.median(values) if len(values) else np.nan
+    # A swept setting owns its column, even where the estimator reports one of the same name.
+    return summary | _named_apart(cell["swept"], "setting")
+
+
+def paired_comparisons(replicates: pd.DataFrame) -> pd.DataFrame:
+    """Each pair of estimators on the replicates where both succeeded, which share their paths."""
+    rows = []
+    for setting, group in replicates.groupby(SETTING, sort=False):
+        names, risk = group["estimator"].to_numpy(), group["risk"].to_numpy()
+        risks = {name: risk[names == name] for name in dict.fromkeys(names)}
+        for first, second in combinations(risks, 2):
+            both = np.isfinite(risks[first] + risks[second])
+            if both.any():
+                a, b = risks[first][both], risks[second][both]
+                ratio = a.mean() / b.mean() if b.any() else np.nan
+                pair = {"estimator": first, "against": second, "pairs": len(a)}
+                rows.append(
+                    dict(zip(SETTING, setting))
+                    | pair
+                    | {"difference": (a - b).mean(), "difference_se": standard_error(a - b)}
+                    | {"ratio": ratio, "ratio_se": standard_error(a - ratio * b) / (b.mean() or 1)}
+                )
+    return pd.DataFrame(rows)
+
+
+def beside_printed(summary: pd.DataFrame, source: str) -> pd.DataFrame:
+    """The cells that a paper also reports, with its figures beside ours."""
+    keys = ["model", "noise", "delta", "N", "block"]
+    printed = pd.read_csv(Path(__file__).with_name(f"{source}.csv"), comment="#")
+    printed = printed.rename(columns={name: f"printed_{name}" for name in PRINTED})
+    both = summary.astype({"block": float}).merge(printed.astype({"block": float}), on=keys)
+    both = both.assign(ratio=both["risk"] / both["printed_risk"]).astype({"block": int})
+    figures = [column for name in PRINTED for column in (name, f"{name}_se", f"printed_{name}")]
+    return both.reindex(columns=[*keys, "estimator", "failed", "ratio", *figures])
+
+
+def _notices(replicates: pd.DataFrame, most: int = 10) -> list[str]:
+    failures = replicates[replicates["status"] != "ok"].groupby(CELL, sort=False)["error"]
+    lines = [
+        f"{len(errors)} replicate(s) failed in {' / '.join(cell[:4])}: {errors.iloc[0]}"
+        for cell, errors in failures
+    ]
+    return lines[:most] + [f"… and in {len(lines) - most} more cells"] * (len(lines) > most)

@@ -1,0 +1,75 @@
+"""A tiny study in a folder of its own, run through Snakemake or job by job."""
+
+import json
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pandas as pd
+import yaml
+
+from driftlab.study import keys, layout, plugins, summary
+from driftlab.study.plan import load_plan
+
+ROOT = Path(__file__).parents[1]
+
+
+class Study:
+    def __init__(self, folder):
+        self.folder, self.root = folder, folder / "results/tiny"
+        self.config = {
+            "study": "tiny",
+            "seed": 3,
+            "replicates": 4,
+            "models": {"well": {"drift": "2*x - x**3", "domain": [-2, 2]}},
+            "noises": {"gauss": {"law": "gaussian", "sd": 0.3}},
+            "schemes": {"short": {"delta": 0.01, "N": 4000, "block": 4}},
+            "estimators": {"spline": {"method": "spline", "max_level": 2}},
+        }
+
+    def write(self):
+        path = self.folder / "study.yaml"
+        path.write_text(yaml.safe_dump(self.config, sort_keys=False))
+        return path
+
+    def plan(self):
+        """As a new process would see it."""
+        for cached in (keys.code_key, keys._read, plugins.load):
+            cached.cache_clear()
+        return load_plan([self.write()])
+
+    def command(self, *arguments):
+        snakemake = [sys.executable, "-m", "snakemake", "-s", ROOT / "Snakefile", "--cores", "2"]
+        return [*snakemake, "--configfile", self.write(), *arguments]
+
+    def snakemake(self, *arguments, succeeds=True):
+        done = subprocess.run(self.command(*arguments), capture_output=True, text=True)
+        assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    def run(self):
+        """Run the missing jobs in this process, which is much quicker. Returns their stages."""
+        plan = self.plan()
+        plan.write_specs()
+        missing = [name for name in plan.specs if not Path(plan.output(name)).exists()]
+        for name in missing:
+            root, spec = layout.read_spec(layout.spec_path(plan.root, name))
+            import_module(f"driftlab.study.stages.{spec['stage']}").run(root, spec)
+        summary.run(plan.root, json.loads(json.dumps(plan.manifest)) | {"key": plan.key})
+        return [plan.specs[name]["stage"] for name in missing]
+
+    def table(self, name="summary"):
+        return pd.read_parquet(self.root / f"{name}.parquet")
+
+    def plugin(self, source, name="mine", **entry):
+        (self.folder / f"{name}.py").write_text(source)
+        self.config["estimators"][name] = {"function": f"{name}.py:fit", **entry}
+
+
+LINE = """
+from types import SimpleNamespace
+
+def fit(observations, rng, slope=-1.0):
+    return SimpleNamespace(drift=lambda x: slope * x)
+"""

@@ -1,0 +1,51 @@
+import os
+import shlex
+import sys
+from pathlib import Path
+
+from driftlab.study import layout
+
+BASE = Path(workflow.basedir)
+# Without the padding, glibc hands large arrays back and faults them in again for each replicate.
+ENVIRONMENT = "NUMBA_NUM_THREADS={threads} MALLOC_TOP_PAD_=67108864 "
+study = None
+
+# Only the main process reads the config. Jobs read their specs, which never change.
+if workflow.is_main_process:
+    from driftlab.study.driver import Driver
+
+    settings = workflow.config_settings
+    tour = next(p for p in (Path("config/config.yaml"), BASE / "config/config.yaml") if p.exists())
+    study = Driver(settings.configfiles or [tour], settings.config, workflow.dryrun)
+    settings.configfiles = []
+
+    onstart:
+        study.plan.write_specs()
+
+    onerror:
+        study.salvage()
+
+
+wildcard_constraints:
+    name=r"[\w.]+-[0-9a-f]{16}",
+
+
+def spec_file(wildcards):
+    return str(layout.spec_path(Path(wildcards.root), wildcards.name))
+
+
+def spec_of(wildcards):
+    return study.plan.specs[wildcards.name] if study else layout.read_spec(spec_file(wildcards))[1]
+
+
+def job_inputs(wildcards):
+    """A finished job asks for nothing that is gone, and timestamps never make it stale."""
+    spec = spec_of(wildcards)
+    files = [f"{wildcards.root}/{file}" for file in spec["inputs"]]
+    finished = os.path.exists(f"{wildcards.root}/{layout.output(spec['stage'], wildcards.name)}")
+    return [ancient(file) for file in files if not finished or os.path.exists(file)]
+
+
+def script(name):
+    command = shlex.join([sys.executable, str(BASE / "scripts" / f"{name}.py")])
+    return ENVIRONMENT + command + " {params.spec:q} >{log:q} 2>&1"
