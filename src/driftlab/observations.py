@@ -115,6 +115,18 @@ class Observations:
         increments = np.diff(data.values[lag:], axis=0)[rows]
         return Regression(data.values[:n][rows], increments / duration[:, None], duration)
 
+    def long_increments(self, span: int) -> Regression:
+        """Increments over `span` steps against the value at their start, without overlap."""
+        data = self.without_gaps()
+        lengths = np.diff(data.bounds)
+        position = np.arange(len(data.values)) - np.repeat(data.bounds[:-1], lengths)
+        kept = position % span == 0
+        kept[data.bounds[1:] - 1] = True
+        bounds = np.concatenate([[0], np.cumsum(kept)])[data.bounds]
+        return Observations(
+            data.values[kept], data.dt * span, bounds, data.clock()[kept]
+        ).regression()
+
     def suitable_lag(self) -> int:
         """1 if neighbouring values share noise or averaging, as in Schmisser (2011); else 0."""
         return int(self.block_size() > 1 or not self.scales.clean)

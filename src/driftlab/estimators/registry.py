@@ -11,13 +11,18 @@ from driftlab.estimators import Estimate
 
 METHODS = {
     "spline": "driftlab.estimators.spline",
+    "kernel": "driftlab.estimators.kernel",
+    "network": "driftlab.estimators.network",
 }
 
 
 def find(method: str) -> Callable[..., Estimate]:
     if method not in METHODS:
         raise InputError(unknown("method", method, METHODS))
-    return import_module(METHODS[method]).fit
+    module = import_module(METHODS[method])
+    if hasattr(module, "check_installation"):
+        module.check_installation()
+    return module.fit
 
 
 @cache

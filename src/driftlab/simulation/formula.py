@@ -3,6 +3,7 @@
 import ast
 import math
 import operator
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any
@@ -62,7 +63,9 @@ def normalise(formula: str | float, variables: Sequence[str]) -> str:
     if tuple(variables) == ("x1",):
         names = {"x": "x1", **names}
     try:
-        return ast.unparse(_rebuild(ast.parse(text, mode="eval").body, names, MAX_DEPTH))
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
+            tree = ast.parse(text, mode="eval").body
+        return ast.unparse(_rebuild(tree, names, MAX_DEPTH))
     except InputError as error:
         raise InputError(f"in {text!r}: {error}") from None
     except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, fields
+from inspect import signature
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -14,12 +15,15 @@ from driftlab.estimators import registry
 from driftlab.estimators.settings import as_box, component_indices
 from driftlab.simulation.model import Model, build_model
 from driftlab.simulation.paths import MAX_STEPS, check_simulator
+from driftlab.smoothness import Smoothness
 from driftlab.study import plugins
 from driftlab.study.config import EstimatorConfig, ModelConfig, NoiseConfig, StudyConfig
+from driftlab.study.families import family_drift
 from driftlab.study.schemes import Sampling, rungs
 
 MAX_SERIES_VALUES = 2**28
 MAX_CELLS = 50_000
+FAMILY_DOMAIN = (-2.0, 2.0)
 AXES = ("models", "noises", "schemes", "estimators")
 
 
@@ -30,6 +34,7 @@ class Truth:
     definition: dict[str, Any]  # the fields of a `Model` that differ from their defaults
     domain: list[list[float]]
     components: list[int]
+    smoothness: dict[str, Any] | None
 
     @property
     def dimension(self) -> int:
@@ -119,15 +124,23 @@ def _grid(config: StudyConfig) -> Iterator[tuple[str, ...]]:
 
 
 def _truth(config: ModelConfig) -> Truth:
-    model = build_model(**config.model_dump(exclude={"domain", "score"}))
+    if config.family is not None:
+        config = config.model_copy(
+            update={
+                "drift": family_drift(config.family, config.dimension, config.beta, config.active),
+                "score": config.score or [1],
+                "smoothness": config.smoothness or Smoothness(beta=config.beta),
+            }
+        )
+    model = build_model(**config.model_dump(include=set(signature(build_model).parameters)))
     check_simulator(model)
     with naming("domain"):
-        domain = as_box(config.domain, model.dimension).tolist()
+        domain = as_box(config.domain or FAMILY_DOMAIN, model.dimension).tolist()
     with naming("score"):
         components = component_indices(config.score, model.dimension)
     defaults = {field.name: field.default for field in fields(Model)}
     definition = {name: value for name, value in asdict(model).items() if value != defaults[name]}
-    return Truth(definition, domain, components)
+    return Truth(definition, domain, components, to_jsonable_python(config.smoothness))
 
 
 def _law(config: NoiseConfig) -> dict[str, Any]:
@@ -180,10 +193,14 @@ def _cell_settings(estimator: Estimator, truth: Truth, law: dict[str, Any]) -> d
         "noise_sd": sd,
         "noise_variance": sd**2,
         "interval": truth.domain if truth.dimension > 1 else truth.domain[0],
+        "components": [j + 1 for j in truth.components],
+        "smoothness": truth.smoothness,
     }
     settings = dict(estimator.settings)
-    if estimator.function.startswith("driftlab.") and "interval" in registry.parameters(function):
-        settings.setdefault("interval", "known")
+    if estimator.function.startswith("driftlab."):
+        # These say where to estimate, and nothing about the answer.
+        for name in registry.parameters(function).keys() & {"interval", "components"}:
+            settings.setdefault(name, "known")
     for name, value in settings.items():
         if value == "known":
             if known.get(name) is None:

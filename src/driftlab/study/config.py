@@ -10,8 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from driftlab.errors import InputError, unknown
 from driftlab.estimators.settings import Components, Count, Interval, NonNegative, Positive
-from driftlab.simulation.model import SimulatorName
+from driftlab.simulation.model import MAX_DIMENSION, SimulatorName
 from driftlab.simulation.noise import Law
+from driftlab.smoothness import Smoothness
+from driftlab.study.families import Family
 
 Label = Annotated[str, Field(min_length=1, max_length=80)]
 Formula = str | float
@@ -32,15 +34,30 @@ class Section(BaseModel):
 
 
 class ModelConfig(Section):
-    drift: Formula | list[Formula]
+    drift: Formula | list[Formula] | None = None
     diffusion: Formula | list[Formula] | list[list[Formula]] = "1"
-    domain: Interval
+    domain: Interval | None = None
     simulator: SimulatorName = "euler"
     substeps: Count = 1
     start: float | list[float] | None = None
     burn_in: NonNegative | None = None
     transform: str | None = None
     score: Components | None = None
+    smoothness: Smoothness | None = None
+    family: Family | None = None
+    dimension: Annotated[int, Field(ge=1, le=MAX_DIMENSION)] = 1
+    beta: Positive = 1.0
+    active: Annotated[int, Field(ge=1, le=6)] = 2
+
+    @model_validator(mode="after")
+    def _formulas_or_family(self) -> Self:
+        if (self.drift is None) == (self.family is None):
+            raise ValueError("give either `drift` or `family`")
+        if self.family is None and self.domain is None:
+            raise ValueError("give the `domain` on which estimates are scored")
+        if self.family is None and self.model_fields_set & {"dimension", "beta", "active"}:
+            raise ValueError("`dimension`, `beta` and `active` go with a `family`")
+        return self
 
 
 class NoiseConfig(Section):

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from driftlab.errors import InputError
+from driftlab.errors import InputError, SetupError
 from driftlab.io.atomic import write_text
 from driftlab.study import layout
 from driftlab.study.plan import Plan, load_plan
@@ -41,7 +41,7 @@ class Driver:
         try:
             self.plan = load_plan(paths, overrides)
             self.lock = None if dry else lock(self.plan.root)
-        except InputError as error:
+        except (InputError, SetupError) as error:
             sys.exit(f"driftlab: {error}")
         self.root = self.plan.root
         self.fits = [self.plan.output(name) for names in self.plan.fits for name in names]

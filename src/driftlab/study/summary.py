@@ -12,6 +12,7 @@ from driftlab.arrays import Array
 from driftlab.io.atomic import write_text
 from driftlab.io.tables import write_csv, write_parquet
 from driftlab.study import layout
+from driftlab.study.rates import rate_table
 
 SETTING = ["model", "noise", "scheme", "delta", "N"]
 CELL = ["model", "noise", "scheme", "estimator", "delta", "N"]
@@ -38,9 +39,10 @@ def run(root: Path, manifest: dict[str, Any]) -> None:
     summary = _table(summaries)
 
     tables = {"summary": summary, "comparisons": paired_comparisons(replicates)}
+    tables["rates"] = rate_table(replicates, manifest)
     if printed := manifest["config"].get("printed"):
         tables["printed"] = beside_printed(summary, printed)
-    for name in ("comparisons", "printed"):
+    for name in ("comparisons", "printed", "rates"):
         for stale in root.glob(f"{name}.*"):
             stale.unlink()
     for name, table in tables.items():

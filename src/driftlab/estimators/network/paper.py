@@ -1,0 +1,140 @@
+"""The paper's setting: least squares over the class F(L, p, s, F)."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from driftlab.arrays import Array
+from driftlab.errors import InputError
+from driftlab.estimators.network.task import Design, Networks, Standardised, Task, steps_for
+from driftlab.estimators.settings import box_for, inside
+from driftlab.observations import Observations, Regression
+from driftlab.smoothness import Smoothness
+
+MAX_WIDTH = 512
+MAX_DEPTH = 12
+
+
+@dataclass
+class ClassMember:
+    """F · f(u), where f is in F(L, p, s, 1) and u is the point in the unit cube."""
+
+    index: int
+    bound: float
+    sparsity: int
+    weights: list[Array]  # W_0 … W_L, each (outputs, inputs)
+    shifts: list[Array]  # v_1 … v_L
+
+    def __call__(self, u: Array) -> Array:
+        for weight, shift in zip(self.weights, self.shifts):
+            u = np.maximum(u @ weight.T - shift, 0)
+        return self.bound * (u @ self.weights[-1][0])
+
+
+@dataclass
+class PaperNetwork:
+    box: Array
+    components: list[ClassMember]
+    info: dict[str, Any]
+
+    def drift(self, x: Array) -> Array:
+        u, values = (x - self.box[:, 0]) / np.ptp(self.box, axis=1), np.full(x.shape, np.nan)
+        for member in self.components:
+            values[:, member.index] = member(u) * inside(self.box, x)
+        return values
+
+
+def sizes(horizon: float, dimension: int, settings: dict[str, Any]) -> tuple[int, int, int]:
+    """Depth, width and sparsity, at the orders of Theorem 3.2 or Theorem A.1."""
+    given = settings["smoothness"] or Smoothness(t=dimension, beta=1)
+    smoothness = Smoothness(**given) if isinstance(given, dict) else given
+    horizon = max(horizon, 2)
+    units = horizon ** (1 + smoothness.exponent(dimension))  # nΔφ_n, or N
+    log = math.log2(horizon) if smoothness.besov is None else math.log2(units) ** 2
+    depth = max(1, round(settings["depth_constant"] * log))
+    width = max(4, math.ceil(settings["width_constant"] * units))
+    per_unit = math.log(horizon) if smoothness.besov is None else depth
+    sparsity = math.ceil(settings["sparsity_constant"] * units * per_unit)
+    if width > MAX_WIDTH or depth > MAX_DEPTH:
+        raise InputError(
+            f"the theory asks for {depth} layers of {width} units, and the limit is {MAX_DEPTH} of "
+            f"{MAX_WIDTH}: declare a `smoothness`, or lower `depth_constant` or `width_constant`"
+        )
+    return depth, width, sparsity
+
+
+class Recipe:
+    def __init__(
+        self, observations: Observations, components: list[int], settings: dict[str, Any]
+    ) -> None:
+        self.components, self.bound = components, settings["bound"]
+        data = observations.block_means().regression(observations.suitable_lag())
+        self.box = box_for(settings["interval"], data.x)
+        if (kept := inside(self.box, data.x)).sum() < 20:
+            raise InputError("interval: fewer than 20 block means lie in it")
+        self.share = kept.mean()
+        within = Regression(data.x[kept], data.target[kept], data.duration[kept])
+        self.data = scaled = Standardised.of(within, components)
+        depth, width, sparsity = sizes(data.duration.sum(), observations.dimension, settings)
+        steps = settings["steps"] or steps_for(len(scaled.x), epochs=2, least=400)
+        design = Design(observations.dimension, width, depth, settings["members"], steps, sparsity)
+        none = np.zeros((len(components), observations.dimension))
+        self.task = Task(design, scaled.x, scaled.target, scaled.weight, none[:, 0], none > 0)
+
+    def finish(self, networks: Networks) -> PaperNetwork:
+        data, size = self.data, self.task.design.members
+        members, gap = [], 0.0
+        for k, index in enumerate(self.components):
+            restarts = networks[k * size : (k + 1) * size]
+            outputs = restarts(data.x)
+            bound = self.bound or data.unit[k] * (np.abs(outputs[0]).max() or 1.0)
+            outputs = outputs.clip(-bound / data.unit[k], bound / data.unit[k])
+            contrasts = (outputs - data.target[:, k]) ** 2 @ data.weight / len(data.x)
+            gap += (contrasts[0] - contrasts.min()) * data.unit[k] ** 2 * self.share
+            members.append(self._into_class(restarts, index, data.unit[k], bound))
+        first = members[0]
+        info = {
+            "depth": len(first.shifts),
+            "width": self.task.design.width,
+            "sparsity": first.sparsity,
+            "output_bound": first.bound,
+            "optimisation_gap": gap,
+        }
+        return PaperNetwork(self.box, members, info)
+
+    def _into_class(self, trained: Networks, index: int, unit: float, bound: float) -> ClassMember:
+        """The first network, clipped at ±bound, rewritten exactly with parameters in [−1, 1]."""
+        design = self.task.design
+        weights = [weight[0].T.astype(float) for weight in trained.weights]
+        shifts = [-bias[0, 0].astype(float) for bias in trained.biases[:-1]]
+        shifts[0] -= weights[0] @ ((self.box[:, 0] - self.data.centre) / self.data.spread)
+        weights[0] *= np.ptp(self.box, axis=1) / self.data.spread
+        weights[-1] *= unit / bound  # Remark 2.5: a unit of time in which F = 1
+
+        # Remark 2.2: ReLU is homogeneous, so each layer can be halved until it fits …
+        halvings = 0
+        for weight, shift in zip(weights, [*shifts, np.zeros(1)]):
+            shift /= 2**halvings
+            more = math.ceil(math.log2(max(np.abs(weight).max(), np.abs(shift).max(), 1)))
+            weight /= 2**more
+            shift /= 2**more
+            halvings += more
+        # … and further layers double two copies of the positive and the negative part.
+        weights[-1] = np.outer([1, 1, -1, -1], weights[-1])
+        weights += [np.kron(np.eye(2), np.ones((2, 2)))] * halvings
+        shifts += [np.zeros(4)] * (halvings + 1)
+        # The last two clip: σ(f) − σ(f − 1) − σ(−f) + σ(−f − 1).
+        weights += [np.eye(4), np.array([[1.0, -1, -1, 1]])]
+        shifts += [np.array([0.0, 1, 0, 1])]
+
+        # Every hidden layer is padded with idle units to the common width.
+        def padded(array: Array, *shape: int) -> Array:
+            return np.pad(array, [(0, want - has) for want, has in zip(shape, array.shape)])
+
+        widths = [design.inputs, *[design.width] * len(shifts), 1]
+        weights = [padded(w, widths[i + 1], widths[i]) for i, w in enumerate(weights)]
+        shifts = [padded(shift, design.width) for shift in shifts]
+        rewriting = (design.depth + 3) * design.width + 8 * halvings + 10
+        return ClassMember(index, bound, (design.nonzero or 0) + rewriting, weights, shifts)

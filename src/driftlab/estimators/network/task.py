@@ -1,0 +1,111 @@
+"""What is trained, and what comes back. Neither needs torch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftlab.arrays import Array
+from driftlab.observations import Regression
+
+BATCH = 1024
+ROWS_AT_A_TIME = 4096
+
+
+@dataclass(frozen=True)
+class Design:
+    """Networks that share a design can be trained as one batched module."""
+
+    inputs: int
+    width: int
+    depth: int
+    members: int
+    steps: int
+    nonzero: int | None = None  # the weights that pruning keeps; None gives a linear skip instead
+
+
+@dataclass(frozen=True)
+class Task:
+    design: Design
+    x: Array  # (n, d), standardised
+    target: Array  # (n, components), standardised
+    weight: Array  # (n,), with mean 1
+    penalty: Array  # (components,)
+    favoured: Array  # (components, d): inputs that start larger and are penalised less
+
+
+@dataclass
+class Networks:
+    """A stack of ReLU networks x ↦ W_L σ(… σ(x W_0 + b_0) …) + b_L, plus x·skip."""
+
+    weights: list[Array]  # (networks, inputs, outputs)
+    biases: list[Array]  # (networks, 1, outputs)
+    skip: Array  # (networks, d, 1)
+
+    def __getitem__(self, some: slice) -> "Networks":
+        return Networks(
+            [w[some] for w in self.weights], [b[some] for b in self.biases], self.skip[some]
+        )
+
+    def __call__(self, x: Array) -> Array:
+        """The outputs, with shape (networks, n)."""
+        out = np.empty((len(self.skip), len(x)))
+        for first in range(0, len(x), ROWS_AT_A_TIME):
+            rows = x[first : first + ROWS_AT_A_TIME].astype(self.skip.dtype)
+            values = self.hidden(rows)[-1] @ self.weights[-1] + self.biases[-1] + rows @ self.skip
+            out[:, first : first + ROWS_AT_A_TIME] = values[..., 0]
+        return out
+
+    def hidden(self, x: Array) -> list[Array]:
+        layers = [x]
+        for weight, bias in zip(self.weights[:-1], self.biases):
+            layer = layers[-1] @ weight
+            layer += bias
+            layers.append(np.maximum(layer, 0, out=layer))
+        return layers[1:]
+
+    def gradients(self, x: Array) -> Array:
+        """The derivatives of the outputs, with shape (networks, n, d)."""
+        gradient = self.weights[-1].mT
+        for weight, layer in zip(self.weights[-2::-1], self.hidden(x)[::-1]):
+            gradient = (gradient * (layer > 0)) @ weight.mT
+        return gradient + self.skip.mT
+
+
+@dataclass(frozen=True)
+class Standardised:
+    """A regression in units where each coordinate has variance 1 and each component σ = 1."""
+
+    centre: Array
+    spread: Array
+    unit: Array  # of each component's drift
+    x: Array
+    target: Array
+    weight: Array
+    horizon: Array  # the observed time in each component's units: its effective sample size
+
+    @classmethod
+    def of(
+        cls, data: Regression, components: list[int], like: "Standardised | None" = None
+    ) -> "Standardised":
+        total, target = data.duration.sum(), data.target[:, components]
+        if like is None:
+            centre, spread = data.x.mean(axis=0), data.x.std(axis=0)
+            diffusion = data.duration @ target**2 / len(target)
+            unit, horizon = (diffusion / spread[components] ** p for p in (1, 2))
+            horizon = horizon * total
+        else:
+            centre, spread, unit, horizon = like.centre, like.spread, like.unit, like.horizon
+        x, target, weight = (
+            array.astype(np.float32)
+            for array in (
+                (data.x - centre) / spread,
+                target / unit,
+                data.duration * len(target) / total,
+            )
+        )
+        return cls(centre, spread, unit, x, target, weight, horizon)
+
+
+def steps_for(rows: int, epochs: float, least: int, most: int = 6400) -> int:
+    """A power-of-two multiple of `least`, so that similar series share a design."""
+    return min(least * 2 ** max(0, round(np.log2(epochs * rows / BATCH / least))), most)

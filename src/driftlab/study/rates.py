@@ -1,0 +1,72 @@
+"""The slope of log risk against log T along each ladder, beside what the theory promises."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from driftlab.arrays import Array
+from driftlab.smoothness import Smoothness
+from driftlab.study.schemes import BLOCK_EXPONENTS
+
+LADDER = ["model", "noise", "scheme", "estimator"]
+RESAMPLES = 2000
+
+
+def rate_table(replicates: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFrame:
+    noisy = {cell["noise"]: cell["noisy"] for cell in manifest["cells"]}
+    rows = []
+    for labels, ladder in replicates.groupby(LADDER, sort=False):
+        if ladder["N"].nunique() < 2:
+            continue
+        row = dict(zip(LADDER, labels))
+        sizes, rungs = zip(*ladder.groupby(["N", "delta"]))
+        log_n, log_delta = np.log(sizes).T
+        log_t = log_n + log_delta
+        for prefix in ("", "l2_"):
+            risks = [rung[f"{prefix}risk"].dropna().to_numpy(float) for rung in rungs]
+            names = (f"{prefix}slope{suffix}" for suffix in ("", "_low", "_high"))
+            row |= zip(names, _slope_with_interval(log_t, risks))
+        block = manifest["config"]["schemes"][row["scheme"]].get("block", "auto")
+        step_term = _step_power(block, noisy[row["noise"]]) * _slope(log_t, log_delta)
+        row |= _theory(manifest["truths"][row["model"]], float(step_term))
+        failed = int(ladder["status"].ne("ok").sum())
+        rows.append(row | {"T_power": _slope(log_n, log_t), "rungs": len(rungs), "failed": failed})
+    return pd.DataFrame(rows)
+
+
+def _slope(x: Array, y: Array) -> Any:
+    """Least squares along the first axis of y. NaN where the ladder does not move x."""
+    centred = x - x.mean()
+    return centred @ y / (centred @ centred if np.ptp(x) > 0.01 else np.nan)
+
+
+def _slope_with_interval(log_t: Array, risks: list[Array]) -> tuple[float, float, float]:
+    """Rungs have independent paths, so the bootstrap resamples each one by itself."""
+    if not all(risk.any() for risk in risks):
+        return np.nan, np.nan, np.nan
+    slope = _slope(log_t, np.log([risk.mean() for risk in risks]))
+    if min(map(len, risks)) < 2:
+        return slope, np.nan, np.nan
+    rng = np.random.default_rng(0)
+    means = [[rng.choice(risk, len(risk)).mean() for _ in range(RESAMPLES)] for risk in risks]
+    low, high = np.quantile(_slope(log_t, np.log(means)), [0.025, 0.975])
+    return slope, low, high
+
+
+def _step_power(block: int | str, noisy: bool) -> float:
+    """The power of δ in a bound's second term, which is the block's duration pδ."""
+    if block in BLOCK_EXPONENTS:
+        return 1 - BLOCK_EXPONENTS[str(block)]
+    if not noisy:
+        return 1.0
+    return 0.5 if block == "auto" else 0.0  # a fixed block never averages the noise away
+
+
+def _theory(truth: dict[str, Any], step_term: float) -> dict[str, Any]:
+    if truth["smoothness"] is None:
+        return {"minimax": np.nan, "bound": np.nan, "within_theory": False}
+    smoothness = Smoothness(**truth["smoothness"])
+    minimax = smoothness.exponent(len(truth["domain"]))
+    bound = np.maximum(minimax, round(step_term, 6) + 0.0)
+    return {"minimax": minimax, "bound": bound, "within_theory": smoothness.lipschitz}
