@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from driftlab.errors import InputError
     from driftlab.fitting import fit
+    from driftlab.io.saving import load
     from driftlab.observations import Observations
     from driftlab.result import Fit
     from driftlab.simulation.paths import simulate
 
-__all__ = ["Fit", "InputError", "Observations", "fit", "simulate"]
+__all__ = ["Fit", "InputError", "Observations", "fit", "load", "simulate"]
 
 # Imported on first use: a study starts hundreds of processes that each need one corner.
 _HOMES = {
@@ -18,6 +19,7 @@ _HOMES = {
     "InputError": "driftlab.errors",
     "Observations": "driftlab.observations",
     "fit": "driftlab.fitting",
+    "load": "driftlab.io.saving",
     "simulate": "driftlab.simulation.paths",
 }
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from driftlab.errors import InputError
 from driftlab.estimators import registry
-from driftlab.inputs import as_observations
+from driftlab.inputs import as_observations, column_names, is_timed_in_seconds
 from driftlab.observations import Observations
+from driftlab.record import Record
 from driftlab.result import Fit
 
 
@@ -31,14 +32,17 @@ def fit(
     if size is not None and (isinstance(size, str) or not 1 <= size < np.inf or size % 1):
         raise InputError(f"block: must be a whole number of 1 or more, not {block!r}")
     observations = as_observations(y, dt, times, size and int(size))
-    return fit_observations(observations, method, seed, **settings)
+    result = fit_observations(observations, method, seed, **settings)
+    result.data.names = column_names(y) or result.data.names
+    result.data.time_unit = "s" if is_timed_in_seconds(y, dt, times) else None
+    return result
 
 
 def fit_observations(
     observations: Observations, method: str | None = None, seed: int = 0, **settings: Any
 ) -> Fit:
-    method = method or "spline"
+    method = method or ("likelihood" if observations.dimension <= 2 else "network")
     estimator = registry.find(method)
     checked = registry.check_settings(estimator, settings)
     estimate = estimator(observations, np.random.default_rng(seed), **checked)
-    return Fit(method, estimate, observations)
+    return Fit(method, estimate, Record.of(observations))

@@ -62,6 +62,22 @@ def timed_observations(
     return Observations(values, float(np.median(steps)), bounds, stamps, block=block)
 
 
+def column_names(y: Any) -> list[str] | None:
+    source = y[0] if isinstance(y, list | tuple) else y
+    names = list(getattr(source, "columns", [getattr(source, "name", None)]))
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def is_timed_in_seconds(y: Any, dt: Any, times: Any) -> bool:
+    """Dates and durations are converted to seconds. Plain numbers keep their own unit."""
+    if dt is not None:
+        return hasattr(dt, "total_seconds")
+    clock = y if times is None else times
+    clock = clock[0] if isinstance(clock, list | tuple) else clock
+    clock = clock.index if times is None else clock
+    return getattr(getattr(clock, "dtype", None), "kind", "") in ("m", "M")
+
+
 def _as_track(source: Any) -> Array:
     try:
         if hasattr(source, "iloc"):

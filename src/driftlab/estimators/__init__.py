@@ -6,6 +6,7 @@ An estimator is a function `fit(observations, rng, **settings)`. Its result need
 - `band(x, level)`: a lower and an upper array like the drift's;
 - `diffusion(x)`: σ with shape (n, d, d);
 - `noise_sd`: one number per coordinate;
+- `deviations(x)`: shape (k, n, d), independent errors of the drift, for fixed points' intervals;
 - `candidates(x)`: shape (k, n, d), every fit that it chose from, for oracle ratios;
 - `info`: a dict of scalars;
 - `warnings`: a list of sentences.

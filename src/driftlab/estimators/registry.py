@@ -10,6 +10,7 @@ from driftlab.errors import InputError, unknown
 from driftlab.estimators import Estimate
 
 METHODS = {
+    "likelihood": "driftlab.estimators.likelihood",
     "spline": "driftlab.estimators.spline",
     "kernel": "driftlab.estimators.kernel",
     "network": "driftlab.estimators.network",

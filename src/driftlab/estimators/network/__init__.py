@@ -34,7 +34,7 @@ def fit(
     interval: Interval | None = None,
     smoothness: Smoothness | None = None,
     bound: Positive | None = None,
-    depth_constant: Positive = 0.25,
+    depth_constant: Positive = 0.17,
     width_constant: Positive = 3.0,
     sparsity_constant: Positive = 5.0,
 ) -> Estimate:

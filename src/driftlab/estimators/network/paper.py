@@ -78,7 +78,7 @@ class Recipe:
         within = Regression(data.x[kept], data.target[kept], data.duration[kept])
         self.data = scaled = Standardised.of(within, components)
         depth, width, sparsity = sizes(data.duration.sum(), observations.dimension, settings)
-        steps = settings["steps"] or steps_for(len(scaled.x), epochs=2, least=400)
+        steps = settings["steps"] or steps_for(len(scaled.x), epochs=4, least=1200)
         design = Design(observations.dimension, width, depth, settings["members"], steps, sparsity)
         none = np.zeros((len(components), observations.dimension))
         self.task = Task(design, scaled.x, scaled.target, scaled.weight, none[:, 0], none > 0)

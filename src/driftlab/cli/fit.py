@@ -1,0 +1,124 @@
+"""`driftlab fit`."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from driftlab.cli.terminal import check_outputs, number, progress
+from driftlab.errors import InputError
+
+
+def option(text: str, *names: str, metavar: str | None = None, **more: Any) -> Any:
+    return Option(*names, help=text, metavar=metavar, show_default=False, **more)
+
+
+def fit(
+    file: Annotated[Path, Argument(help="CSV, TSV, whitespace columns, Parquet, .npy or .xlsx.")],
+    column: Annotated[
+        list[str] | None,
+        option("Values, by name or by number from 1. Repeat it for more coordinates.", metavar="C"),
+    ] = None,
+    time: Annotated[str | None, option("The column of times or dates.", metavar="C")] = None,
+    dt: Annotated[
+        float | None, option("The step, such as 0.01 or 1/252.", metavar="S", parser=number)
+    ] = None,
+    frame: Annotated[
+        str | None, option("Frame numbers, which may have gaps. Needs --dt.", metavar="C")
+    ] = None,
+    track: Annotated[str | None, option("The column of track ids.", metavar="C")] = None,
+    tracks_in: Annotated[
+        Literal["rows", "columns"] | None, option("Each row, or each column, is a track.")
+    ] = None,
+    time_unit: Annotated[
+        str | None, option("Names the unit of time. Dates are converted to it.", metavar="UNIT")
+    ] = None,
+    ages: Annotated[bool | None, option("The time column runs against time.")] = None,
+    day_first: Annotated[
+        bool | None, option("How to read 01/02/2020.", "--day-first/--month-first")
+    ] = None,
+    log: Annotated[bool, option("Fit the natural logarithm of the values.", "--log")] = False,
+    centre: Annotated[bool, option("Subtract each track's mean.", "--centre", "--center")] = False,
+    decimal: Annotated[Literal["point", "comma"] | None, option("The decimal mark.")] = None,
+    missing: Annotated[
+        list[str] | None, option("A further mark for a missing value.", metavar="TEXT")
+    ] = None,
+    blank_lines: Annotated[
+        Literal["skip", "gap"] | None, option("What a blank line in a lone column means.")
+    ] = None,
+    sheet: Annotated[str | None, option("The sheet of a workbook.", metavar="NAME")] = None,
+    method: Annotated[
+        str | None, option("likelihood, spline, kernel or network.", metavar="M")
+    ] = None,
+    exposure: Annotated[
+        float | None, option("The time that a camera frame averages.", metavar="S", parser=number)
+    ] = None,
+    block: Annotated[int | None, option("Points per block mean.", metavar="P", min=1)] = None,
+    settings: Annotated[
+        list[str] | None, option("A setting of the method.", "--set", metavar="NAME=VALUE")
+    ] = None,
+    seed: Annotated[int, option("For methods that draw at random.", min=0)] = 0,
+    as_json: Annotated[bool, option("Print one JSON object and no summary.", "--json")] = False,
+    curves: Annotated[Path | None, option("Write the fitted curves as CSV.")] = None,
+    save: Annotated[Path | None, option("Write the fit, for driftlab.load.")] = None,
+    report: Annotated[Path | None, option("Write an HTML report.")] = None,
+) -> None:
+    """Fit drift, diffusion and noise to the series in a file."""
+    check_outputs([curves, save, report], source=file)
+    with progress() as show:
+        show(f"Reading {file.name}")
+        from driftlab.fitting import fit_observations
+        from driftlab.io.reading import read_observations
+        from driftlab.io.reading.options import ReadOptions
+
+        chosen = _settings(settings or []) | ({} if exposure is None else {"exposure": exposure})
+        options = ReadOptions(
+            columns=column or (),
+            time=time,
+            dt=dt,
+            frame=frame,
+            track=track,
+            tracks_in=tracks_in,
+            time_unit=time_unit,
+            ages=ages,
+            day_first=day_first,
+            log=log,
+            centre=centre,
+            decimal=decimal,
+            missing=missing or (),
+            blank_lines=blank_lines,
+            sheet=sheet,
+        )
+        reading = read_observations(file, options)
+        show(f"Fitting {len(reading.observations.values):,} points")
+        result = fit_observations(replace(reading.observations, block=block), method, seed, chosen)
+        result.data = replace(
+            result.data, names=reading.names, time_unit=reading.time_unit, notes=reading.notes
+        )
+        show("Writing")
+        if curves is not None:
+            from driftlab.io.tables import write_csv
+            from driftlab.report.fit_curves import curve_table
+
+            write_csv(curve_table(result), curves)
+        if save is not None:
+            result.save(save)
+        if report is not None:
+            result.report(report, title=file.name)
+    print(json.dumps(result.to_dict(), indent=2) if as_json else result)
+
+
+def _settings(pairs: list[str]) -> dict[str, Any]:
+    """Values are JSON, such as 3 or [-2, 2], or else plain words."""
+    settings = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {pair!r}")
+        try:
+            settings[name] = json.loads(text)
+        except ValueError:
+            settings[name] = text
+    return settings

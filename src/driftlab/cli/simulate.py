@@ -1,0 +1,71 @@
+"""`driftlab simulate`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Option
+
+from driftlab.cli.terminal import check_outputs, number, progress
+from driftlab.errors import InputError
+
+
+def simulate(
+    drift: Annotated[
+        list[str], Option(help="A formula in x, or one for each of x1, x2, …", metavar="FORMULA")
+    ],
+    dt: Annotated[float, Option(help="The step.", parser=number, metavar="S")],
+    n: Annotated[float, Option("--n", "-n", help="Points in a path.", parser=number, metavar="N")],
+    output: Annotated[Path, Option("--output", "-o", help="A .csv or .parquet file.")],
+    diffusion: Annotated[
+        list[str] | None, Option(help="σ, or one per coordinate.  [default: 1]", metavar="FORMULA")
+    ] = None,
+    paths: Annotated[int, Option(help="More than one adds a track column.", min=1)] = 1,
+    noise_sd: Annotated[float, Option(help="Of the measurement noise.", min=0)] = 0,
+    noise: Annotated[
+        Literal["gaussian", "uniform", "laplace", "student"], Option(help="Its law.")
+    ] = "gaussian",
+    df: Annotated[float, Option(help="Student's degrees of freedom.", min=2.01)] = 5,
+    simulator: Literal["euler", "ornstein_uhlenbeck", "beskos_roberts"] = "euler",
+    substeps: Annotated[int, Option(help="Euler steps for each point.", min=1)] = 1,
+    start: Annotated[list[float] | None, Option(help="Or else the invariant law.")] = None,
+    seed: Annotated[int | None, Option(min=0)] = None,
+) -> None:
+    """Simulate dX = drift dt + diffusion dW, and write the series."""
+    check_outputs([output])
+    import numpy as np
+
+    from driftlab.io.streaming import write_chunks
+    from driftlab.simulation.model import build_model
+    from driftlab.simulation.noise import Noise, NoiseStream
+    from driftlab.simulation.paths import Paths, check_size, explosion_message, stream
+
+    sigma = diffusion or ["1"]
+    model = build_model(
+        drift,
+        sigma[0] if len(sigma) == 1 else sigma,
+        simulator=simulator,
+        substeps=substeps,
+        start=start[0] if start and len(start) == 1 else start,
+    )
+    d = model.dimension
+    length, _ = check_size(dt, n, paths, d, model.substeps)
+    law = Noise(noise if noise_sd else "none", noise_sd, df if noise == "student" else None)
+    names = ["x"] if d == 1 else [f"x{j + 1}" for j in range(d)]
+
+    def chunks() -> Iterator[dict[str, Any]]:
+        with progress(length * paths) as show:
+            for index in range(paths):
+                errors = NoiseStream(law, int(stream(seed, index, 1).integers(2**63)), 1, d)
+                done = 0
+                for (x,) in Paths(model, dt, [stream(seed, index)]).chunks(length):
+                    if not np.isfinite(x).all():
+                        raise InputError(explosion_message(f"with drift {drift}", model, dt))
+                    # Dividing by the rate spells 0.003 as that, and not as 0.0030000000000000005.
+                    columns = {"time": np.arange(done + 1, done + len(x) + 1) / (1 / dt)}
+                    columns |= zip(names, (x + errors.means(len(x))).T)
+                    yield ({"track": np.full(len(x), index + 1)} if paths > 1 else {}) | columns
+                    done += len(x)
+                    show("Simulating", len(x))
+
+    write_chunks(output, chunks())

@@ -1,0 +1,43 @@
+"""What the commands share: progress, and care over where they write."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from driftlab.errors import InputError
+
+
+@contextmanager
+def progress(total: float | None = None) -> Iterator[Callable[..., None]]:
+    """Yields `show(text, advance=0)`, which draws on a terminal and is silent elsewhere."""
+    if not sys.stderr.isatty():
+        yield lambda text, advance=0: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("", total=total)
+        yield lambda text, advance=0: bar.update(task, description=text, advance=advance)
+
+
+def check_outputs(outputs: Sequence[Path | None], source: Path | None = None) -> None:
+    """Refuse, before any work, an output that would replace the input or another output."""
+    paths = [path for path in outputs if path is not None]
+    if len({path.resolve() for path in paths}) < len(paths):
+        raise InputError("two outputs have the same path")
+    for path in paths:
+        if source is not None and path.exists() and path.samefile(source):
+            raise InputError(f"{path} is the input file: choose another name for the output")
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a file: give the name of one")
+
+
+def number(text: str) -> float:
+    """Such as 0.004, 1e6 or 1/252."""
+    numerator, slash, denominator = text.partition("/")
+    if slash and not float(denominator):
+        raise ValueError(text)
+    return float(numerator) / float(denominator or 1)

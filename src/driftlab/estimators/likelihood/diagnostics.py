@@ -1,0 +1,106 @@
+"""Signs that the data is not a stationary first-order diffusion, in plain words.
+
+Each check needs an effect that is both beyond chance and large enough to matter.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from driftlab.arrays import Array
+from driftlab.estimators.likelihood.blocks import Blocks
+from driftlab.observations import Observations
+
+LAGS = 10
+PARTS = 8
+WILD = 5.5  # standard deviations
+NEIGHBOURS = 64
+
+
+def without_spikes(observations: Observations) -> tuple[Observations, list[str]]:
+    """Values so far out that they would set every scale, such as a code of −9999, become gaps."""
+    values = observations.values
+    sample = values[:: 1 + len(values) // 20_000]
+    if len(sample := sample[~np.isnan(sample).any(axis=1)]) < 20:
+        return observations, []
+    low, high = np.quantile(sample, [0.02, 0.98], axis=0, method="nearest")
+    margin = np.where(high > low, 12 * (high - low), np.inf)
+    far = ((values < low - margin) | (values > high + margin)).any(axis=1)
+    if not far.any():
+        return observations, []
+    note = f"{far.sum()} outlier(s) lie far beyond the rest of the data, and were left out."
+    return replace(observations, values=np.where(far[:, None], np.nan, values)), [note]
+
+
+def check(observations: Observations, blocks: Blocks, states: Array, innovations: Array) -> list[str]:
+    findings = [
+        _memory(innovations),
+        _jumps(observations, innovations),
+        _changing_level(blocks, states) or _changing_spread(innovations),
+    ]
+    return [finding for finding in findings if finding]
+
+
+def autocorrelation(innovations: Array, lags: int) -> Array:
+    """At lags 1, 2, …, for each coordinate. Pairs across the start of a track do not count."""
+    z = np.nan_to_num(innovations).clip(-4, 4)
+    products = [np.einsum("ij,ij->j", z[lag:], z[: len(z) - lag]) for lag in range(lags + 1)]
+    return np.array(products[1:]) / products[0]
+
+
+def _memory(innovations: Array) -> str | None:
+    correlations = autocorrelation(innovations, min(LAGS, len(innovations) - 1))
+    if np.abs(correlations).max() < max(0.08, 4.5 / np.sqrt(len(innovations))):
+        return None
+    lag, axis = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
+    return (
+        f"The motion has inertia or memory: what the model leaves unexplained correlates at "
+        f"{correlations[lag, axis]:+.2f} with its value {lag + 1} step(s) before. A first-order "
+        "model does not fit, so the drift and its bands may mislead."
+    )
+
+
+def _jumps(observations: Observations, innovations: Array) -> str | None:
+    count = int(((innovations**2).sum(axis=1) > WILD**2).sum())
+    if observations.stamps is None:
+        # A block mean dilutes a single wild value, so compare raw steps with their neighbours too.
+        sizes = np.abs(np.diff(observations.values, axis=0))
+        sizes[observations.bounds[1:-1] - 1] = np.nan
+        groups = sizes[: len(sizes) // NEIGHBOURS * NEIGHBOURS].T.reshape(-1, NEIGHBOURS)
+        count = max(count, int((groups.max(axis=1) > 11 * groups.mean(axis=1)).sum()))
+    if count <= len(innovations) // 200_000:
+        return None
+    return (
+        f"{count} step(s) are far too large for a diffusion: the data has jumps, outliers or "
+        "heavy-tailed noise. They were given less weight."
+    )
+
+
+def _changing_level(blocks: Blocks, states: Array) -> str | None:
+    bounds = np.r_[np.flatnonzero(np.isinf(blocks.steps)), len(states)]
+    longest = np.diff(bounds).argmax()
+    track = states[bounds[longest] : bounds[longest + 1]]
+    if len(track) < max(len(states) / 2, 4 * PARTS):
+        return None
+    means = np.array([part.mean(axis=0) for part in np.array_split(track, 2 * PARTS)])
+    # Von Neumann's ratio is about 2 for independent means.
+    if ((np.diff(means, axis=0) ** 2).mean(axis=0) > 0.6 * means.var(axis=0, ddof=1)).all():
+        return None
+    return (
+        "The series may not be stationary: its level changes as slowly as the record is long. "
+        "A trend or a change of regime can pass for drift."
+    )
+
+
+def _changing_spread(innovations: Array) -> str | None:
+    squares = np.minimum(innovations[~np.isnan(innovations[:, 0])] ** 2, 16)
+    if len(squares) < 20 * PARTS:
+        return None
+    variances = np.array([part.mean(axis=0) for part in np.array_split(squares, PARTS)])
+    ratio = (variances.max(axis=0) / variances.min(axis=0).clip(1e-6)).max()
+    if np.log(ratio) < max(np.log(1.6), 7 * np.sqrt(2 * PARTS / len(squares))):
+        return None
+    return (
+        f"The data is not stationary: at the same state, its fluctuations are {np.sqrt(ratio):.1f} "
+        "times larger in one part of the record than in another."
+    )

@@ -1,0 +1,67 @@
+"""Fisher scoring: filter, average over the priors, step, and again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from driftlab.arrays import Array
+from driftlab.errors import InputError
+from driftlab.estimators.likelihood.averaging import Averager, Posterior
+from driftlab.estimators.likelihood.fields import Splines
+from driftlab.estimators.likelihood.filtering import Filter, Pass
+from driftlab.estimators.likelihood.priors import Prior
+
+MAX_ITERATIONS = 40
+MAX_HALVINGS = 8
+LARGEST_LOG_SIGMA_STEP = 1.0
+
+
+@dataclass(frozen=True)
+class Solution:
+    splines: Splines
+    theta: Array
+    posteriors: list[Posterior]
+    last: Pass
+    iterations: int
+    converged: bool
+
+
+def maximise(
+    run: Filter,
+    splines: Splines,
+    theta: Array,
+    priors: Sequence[Prior],
+    least_noise: Array,
+    nodes: int,
+    tolerance: float,
+) -> Solution:
+    """Stop when the squared length of a step, in standard errors, is below `tolerance`."""
+    average = Averager(priors, splines.fields, least_noise)
+    current, previous = run(splines, theta, nodes), np.zeros(len(theta))
+    if not np.isfinite(current.log_likelihood):
+        raise InputError("the filter cannot follow this data: it is not like a diffusion")
+    diffusion = slice(splines.fields[splines.dimension].start, -splines.dimension)
+    for iteration in range(1, MAX_ITERATIONS + 1):
+        step = average(theta, current.score, current.information) - theta
+        length = step @ current.information @ step
+        if length < tolerance:
+            return Solution(splines, theta + step, average.posteriors, current, iteration, True)
+
+        informed = current.information.diagonal()[diffusion] > 1
+        share = 1 / np.abs(step[diffusion][informed] / LARGEST_LOG_SIGMA_STEP).max(initial=1)
+        if step @ current.information @ previous < -length:
+            share /= 2  # it swings to and fro
+        for _ in range(MAX_HALVINGS):
+            trial = run(splines, theta + share * step, nodes)
+            # A mixture of priors has no one objective, so ask only that the quadratic held.
+            promised = share * current.score @ step - share**2 * length / 2
+            slack = 1 + 2 * share * np.sqrt(length) + 0.4 * share * length
+            if trial.log_likelihood - current.log_likelihood > promised - slack:
+                break
+            share /= 2
+        else:
+            break
+        current, previous = trial, share * step
+        theta = theta + previous
+    return Solution(splines, theta, average.posteriors, current, iteration, False)

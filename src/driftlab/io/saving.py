@@ -1,0 +1,81 @@
+"""A saved fit: a NumPy .npz archive of its arrays, with a JSON outline. Nothing in it is code."""
+
+import json
+import zipfile
+from dataclasses import fields, is_dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from driftlab.arrays import Array
+from driftlab.errors import InputError
+from driftlab.io.atomic import replacing
+from driftlab.result import Fit
+
+# Renaming one of these classes or a field of theirs needs a new version and a migration.
+FORMAT_VERSION = 1
+HOMES = {
+    "Fit": "result",
+    "Record": "record",
+    "StateSpaceFit": "estimators.likelihood.estimate",
+    "Units": "estimators.likelihood.estimate",
+    "Splines": "estimators.likelihood.fields",
+    "PiecewisePolynomial": "estimators.spline.univariate",
+    "MultivariateSpline": "estimators.spline.multivariate",
+    "Space": "estimators.spline.multivariate",
+    "KernelDrift": "estimators.kernel",
+    "SparseEnsemble": "estimators.network.adaptive",
+    "Component": "estimators.network.adaptive",
+    "Networks": "estimators.network.task",
+    "Ridge": "estimators.network.ridges",
+    "PaperNetwork": "estimators.network.paper",
+    "ClassMember": "estimators.network.paper",
+}
+
+
+def save(fit: Fit, path: Path | str) -> None:
+    arrays: dict[str, Any] = {}
+
+    def outline(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            arrays[name := f"array{len(arrays)}"] = value
+            return {"array": name}
+        if is_dataclass(value):
+            parts = {field.name: outline(getattr(value, field.name)) for field in fields(value)}
+            return {"class": type(value).__name__, "fields": parts}
+        if isinstance(value, dict):
+            return {"fields": {key: outline(part) for key, part in value.items()}}
+        if isinstance(value, list | tuple):
+            return [outline(part) for part in value]
+        return value.item() if isinstance(value, np.generic) else value
+
+    header = json.dumps({"driftlab_format": FORMAT_VERSION, "fit": outline(fit)})
+    with replacing(path) as partial, open(partial, "wb") as file:
+        np.savez_compressed(file, outline=np.frombuffer(header.encode(), np.uint8), **arrays)
+
+
+def load(path: Path | str) -> Fit:
+    """Read a fit that `Fit.save` or `driftlab fit --save` wrote."""
+    try:
+        with open(path, "rb") as file, np.load(file, allow_pickle=False) as archive:
+            header = json.loads(archive["outline"].tobytes())
+            if (version := header["driftlab_format"]) <= FORMAT_VERSION:
+                return _rebuild(header["fit"], archive)
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
+        raise InputError(f"{path} is not a saved fit, or it is damaged") from None
+    raise InputError(f"{path} has format {version}, which needs a newer driftlab")
+
+
+def _rebuild(outline: Any, arrays: dict[str, Array]) -> Any:
+    if isinstance(outline, list):
+        return [_rebuild(part, arrays) for part in outline]
+    if not isinstance(outline, dict):
+        return outline
+    if "array" in outline:
+        return arrays[outline["array"]]
+    parts = {key: _rebuild(part, arrays) for key, part in outline["fields"].items()}
+    if name := outline.get("class"):
+        return getattr(import_module(f"driftlab.{HOMES[name]}"), name)(**parts)
+    return parts

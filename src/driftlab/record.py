@@ -1,0 +1,41 @@
+"""What a fit keeps of its data: enough to describe and to draw it, whatever its size."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from driftlab.arrays import Array
+from driftlab.observations import Observations
+
+SAMPLE_POINTS = 8192
+TRACE_POINTS = 4000
+
+
+@dataclass
+class Record:
+    n: int  # rows without a missing value
+    tracks: int
+    dt: float
+    sample: Array  # (k, d): evenly spaced values
+    trace: Array  # (k, 1 + d): times and values of the first tracks, with NaN between them
+    names: list[str]
+    time_unit: str | None = None
+    notes: list[str] = field(default_factory=list)  # how a file was read
+
+    @property
+    def dimension(self) -> int:
+        return len(self.names)
+
+    @classmethod
+    def of(cls, data: Observations) -> "Record":
+        present = np.flatnonzero(~np.isnan(data.values @ np.ones(data.dimension)))
+        sample = data.values[present[:: 1 + len(present) // SAMPLE_POINTS]]
+        shown = data.bounds[:21]
+        pieces = []
+        for first, stop in pairwise(shown):
+            rows = np.arange(first, stop, 1 + shown[-1] // TRACE_POINTS)
+            times = (rows - first) * data.dt if data.stamps is None else data.stamps[rows]
+            pieces += [np.c_[times - times[0], data.values[rows]], [[np.nan] * (1 + data.dimension)]]
+        names = ["x"] if data.dimension == 1 else [f"x{j + 1}" for j in range(data.dimension)]
+        return cls(len(present), len(data.bounds) - 1, data.dt, sample, np.vstack(pieces), names)
