@@ -12,11 +12,8 @@ noises:
   gaussian: {law: gaussian, sd: 1}
 
 schemes:
-  # Dyadic splines gain in steps, so the rungs must be close.
-  clean:
-    T: [100, 200, 400, 800, 1600, 3200, 6400, 12800, 25600]
-    delta: "min(0.004, 0.1/sqrt(T))"
-    block: 1
+  # Dyadic splines gain a level each time T grows by 2^(2β + 1). This spans two such steps at β = 2.
+  clean: {T: [25, 100, 400, 1600, 6400, 25600], delta: "min(0.004, 0.1/sqrt(T))", block: 1}
   # Schmisser's Remark 2: δ falls as a power of N.
   short_blocks: {N: &sizes [1e4, 1e5, 1e6, 1e7], delta: &step "N**-0.5", block: delta^-1/2}
   long_blocks: {N: *sizes, delta: *step, block: delta^-3/4}

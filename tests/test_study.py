@@ -7,7 +7,7 @@ from studies import LINE, ROOT
 
 from driftlab.study import plan as planning
 from driftlab.study.series import read_series
-from driftlab.study.stages.fit import regenerate
+from driftlab.study.stages.fit import raw_chunks
 
 
 def risks(study, **labels):
@@ -113,9 +113,8 @@ def test_raw_series_average_to_the_stored_ones(study):
     plan = study.plan()
     spec = plan.specs[plan.fits[0][0]]
     stored = read_series(study.root / spec["inputs"][0], 1)[2, : spec["used"], 0]
-    np.testing.assert_allclose(
-        regenerate(spec, 2)[1].reshape(-1, 4).mean(axis=1), stored, atol=1e-9
-    )
+    raw = np.concatenate([observed for _, observed in raw_chunks(spec, 2)])
+    np.testing.assert_allclose(raw.reshape(-1, 4).mean(axis=1), stored, atol=1e-9)
 
 
 def test_a_sweep_gets_a_column_and_paired_comparisons(study):

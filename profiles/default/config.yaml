@@ -2,6 +2,7 @@
 rerun-triggers: [mtime]
 # Outputs are renamed into place, so a file that exists is complete.
 ignore-incomplete: true
+keep-incomplete: true
 # The workflow holds a lock that dies with its process; Snakemake's would outlive a crash.
 nolock: true
 keep-going: true

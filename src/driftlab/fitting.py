@@ -32,14 +32,14 @@ def fit(
     if size is not None and (isinstance(size, str) or not 1 <= size < np.inf or size % 1):
         raise InputError(f"block: must be a whole number of 1 or more, not {block!r}")
     observations = as_observations(y, dt, times, size and int(size))
-    result = fit_observations(observations, method, seed, **settings)
+    result = fit_observations(observations, method, seed, settings)
     result.data.names = column_names(y) or result.data.names
     result.data.time_unit = "s" if is_timed_in_seconds(y, dt, times) else None
     return result
 
 
 def fit_observations(
-    observations: Observations, method: str | None = None, seed: int = 0, **settings: Any
+    observations: Observations, method: str | None, seed: int, settings: dict[str, Any]
 ) -> Fit:
     method = method or ("likelihood" if observations.dimension <= 2 else "network")
     estimator = registry.find(method)

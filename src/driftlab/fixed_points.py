@@ -35,7 +35,8 @@ def find_fixed_points(estimate: Any, states: Array) -> list[FixedPoint]:
 
 def _crossings(estimate: Any, states: Array) -> list[Array]:
     # At the very edge of the data any estimate points inward, whatever the drift does.
-    grid = np.linspace(*np.quantile(states, [0.002, 0.998]), GRID)
+    low, high = np.quantile(states, [0.002, 0.998])
+    grid = np.linspace(low, high, GRID)
     values = estimate.drift(grid[:, None])[:, 0]
     grid, values = grid[values != 0], values[values != 0]
     left = np.flatnonzero((values[:-1] > 0) != (values[1:] > 0))

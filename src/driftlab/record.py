@@ -36,6 +36,9 @@ class Record:
         for first, stop in pairwise(shown):
             rows = np.arange(first, stop, 1 + shown[-1] // TRACE_POINTS)
             times = (rows - first) * data.dt if data.stamps is None else data.stamps[rows]
-            pieces += [np.c_[times - times[0], data.values[rows]], [[np.nan] * (1 + data.dimension)]]
+            pieces += [
+                np.c_[times - times[0], data.values[rows]],
+                [[np.nan] * (1 + data.dimension)],
+            ]
         names = ["x"] if data.dimension == 1 else [f"x{j + 1}" for j in range(data.dimension)]
         return cls(len(present), len(data.bounds) - 1, data.dt, sample, np.vstack(pieces), names)

@@ -108,7 +108,8 @@ class Fit:
         """Paths of the fitted diffusion, shaped as by `driftlab.simulate`.
 
         The step is the data's unless given, and each path starts from a state of the data.
-        `noise` adds Gaussian measurement noise of the fitted size.
+        `noise` adds Gaussian measurement noise of the fitted size. Beyond the range of the data
+        the drift points back to it.
         """
         from driftlab.simulation.paths import check_size, stream
 
@@ -122,8 +123,6 @@ class Fit:
             out[:] = path(first, dt, n, rng)
             if noise:
                 out += self.estimate.noise_sd * rng.standard_normal((n, d))
-        if not np.isfinite(x[:, -1]).all():
-            raise InputError("a path ran away: the fitted drift does not hold it near the data")
         return x[0 if paths is None else slice(None), :, 0 if d == 1 else slice(None)]
 
     def to_dict(self) -> dict[str, Any]:
@@ -157,11 +156,11 @@ class Fit:
 
         return overview(self)
 
-    def report(self, path: Path | str) -> None:
+    def report(self, path: Path | str, title: str | None = None) -> None:
         """Write a self-contained HTML report."""
         from driftlab.report.fit_page import write_report
 
-        write_report(self, Path(path))
+        write_report(self, Path(path), title)
 
     def __repr__(self) -> str:
         from driftlab.report.fit_summary import as_text
@@ -193,7 +192,9 @@ class Fit:
         if self.data.dimension > 1:
             raise InputError("the potential and the density exist in one dimension only")
         margin = self.states.std()
-        grid = np.linspace(self.states.min() - margin, self.states.max() + margin, INTEGRATION_POINTS)
+        grid = np.linspace(
+            self.states.min() - margin, self.states.max() + margin, INTEGRATION_POINTS
+        )
         reach = np.append(x, grid)
         reach = reach[np.isfinite(reach)]
         return np.union1d(grid, np.linspace(reach.min(), reach.max(), INTEGRATION_POINTS))

@@ -3,11 +3,15 @@ import shlex
 import sys
 from pathlib import Path
 
-from driftlab.study import layout
+from snakemake.settings.types import DeploymentMethod
+
+from driftlab.study import costs, layout
 
 BASE = Path(workflow.basedir)
 # Without the padding, glibc hands large arrays back and faults them in again for each replicate.
 ENVIRONMENT = "NUMBA_NUM_THREADS={threads} MALLOC_TOP_PAD_=67108864 "
+CONDA = str(BASE / "envs/environment.yaml")
+IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 study = None
 
 # Only the main process reads the config. Jobs read their specs, which never change.
@@ -21,6 +25,8 @@ if workflow.is_main_process:
 
     onstart:
         study.plan.write_specs()
+        if IN_CONDA:
+            study.link_library()
 
     onerror:
         study.salvage()
@@ -46,6 +52,21 @@ def job_inputs(wildcards):
     return [ancient(file) for file in files if not finished or os.path.exists(file)]
 
 
+def memory(wildcards, attempt):
+    return costs.megabytes(spec_of(wildcards), attempt)
+
+
+def minutes(wildcards, attempt):
+    return costs.minutes(spec_of(wildcards), attempt)
+
+
+def group_of(wildcards):
+    return study.group(wildcards.name) if study else None
+
+
 def script(name):
-    command = shlex.join([sys.executable, str(BASE / "scripts" / f"{name}.py")])
-    return ENVIRONMENT + command + " {params.spec:q} >{log:q} 2>&1"
+    python = shlex.quote(sys.executable)
+    if IN_CONDA:
+        python = "PYTHONPATH={wildcards.root:q}/" + layout.LIBRARY + " python"
+    file = shlex.quote(str(BASE / "scripts" / f"{name}.py"))
+    return ENVIRONMENT + python + " " + file + " {params.spec:q} >{log:q} 2>&1"

@@ -5,6 +5,13 @@ rule observe:
         "{root}/" + layout.OUTPUTS["observe"],
     log:
         "{root}/" + layout.LOG,
+    group:
+        group_of
+    conda:
+        CONDA
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
     params:
         spec=spec_file,
     shell:

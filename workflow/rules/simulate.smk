@@ -4,6 +4,13 @@ rule simulate:
         "{root}/" + layout.TEST_PATHS,
     log:
         "{root}/" + layout.LOG,
+    group:
+        group_of
+    conda:
+        CONDA
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
     params:
         spec=spec_file,
     shell:

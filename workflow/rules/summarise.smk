@@ -3,12 +3,14 @@ rule summarise:
         lambda wildcards: [study.manifest, *study.fits],
     output:
         "{root}/summary.parquet",
-        "{root}/summary.csv",
+        report("{root}/summary.csv", category="Results"),
         "{root}/replicates.parquet",
         "{root}/curves.parquet",
     log:
         "{root}/logs/summarise.log",
     localrule: True
+    conda:
+        CONDA
     params:
         spec=lambda wildcards, input: input[0],
     shell:

@@ -26,6 +26,7 @@ app.command()(studies.clean)
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         with short_lived():
             app(prog_name="driftlab")

@@ -69,7 +69,7 @@ def simulate(
 
 
 def check_size(
-    dt: float, n: int, paths: int | None, dimension: int, substeps: int
+    dt: float, n: float, paths: int | None, dimension: int, substeps: int
 ) -> tuple[int, int]:
     """The length and number of paths, if such a simulation is possible."""
     if not 0 < dt < np.inf:

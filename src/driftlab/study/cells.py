@@ -44,6 +44,7 @@ class Truth:
 @dataclass(frozen=True, eq=False)
 class Estimator:
     label: str
+    entry: str  # its label in the config, which a sweep shares
     function: str
     code: str
     depends: list[str]
@@ -73,6 +74,12 @@ class Cell:
     def labels(self) -> dict[str, str]:
         names = {"model": self.model, "noise": self.noise, "scheme": self.scheme}
         return names | {"estimator": self.estimator.label}
+
+    def names(self, axis: str) -> list[str]:
+        """What selects this cell on an axis, or on a ladder's N."""
+        if axis == "estimator":
+            return [self.estimator.entry, self.estimator.label]
+        return [str(self.sampling.N) if axis == "N" else self.labels[axis]]
 
 
 def resolve_cells(config: StudyConfig, folder: Path) -> list[Cell]:
@@ -165,7 +172,8 @@ def _estimators(label: str, config: EstimatorConfig, folder: Path) -> Iterator[E
         suffix = ",".join(f"{name}={value}" for name, value in swept.items())
         full_label = f"{label}[{suffix}]" if swept else label
         settings = (config.model_extra or {}) | swept
-        yield Estimator(full_label, function, code, depends, config.input == "raw", settings, swept)
+        raw = config.input == "raw"
+        yield Estimator(full_label, label, function, code, depends, raw, settings, swept)
 
 
 def _locate(file: str, folder: Path) -> str:

@@ -164,6 +164,18 @@ def load_config(paths: Sequence[Path], overrides: Mapping[str, Any] | None = Non
         raise InputError(_describe(error)) from None
 
 
+def parse_overrides(pairs: Sequence[str]) -> dict[str, Any]:
+    """From KEY=VALUE, as Snakemake's --config takes them."""
+    overrides = {}
+    for pair in pairs:
+        key, _, text = pair.partition("=")
+        try:
+            overrides[key] = yaml.load(text, yaml.BaseLoader)
+        except yaml.YAMLError:
+            raise InputError(f"--config: {text!r} is not YAML") from None
+    return overrides
+
+
 def _merge(base: Any, update: Any) -> Any:
     if not (isinstance(base, dict) and isinstance(update, Mapping)):
         return update

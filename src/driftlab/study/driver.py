@@ -1,37 +1,18 @@
 """What the Snakefile needs: the jobs' inputs, the lock, and what to do at the start and the end."""
 
 import atexit
-import fcntl
 import json
 import os
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-from driftlab.errors import InputError, SetupError
+from driftlab.errors import InputError, SetupError, naming
 from driftlab.io.atomic import write_text
-from driftlab.study import layout
-from driftlab.study.plan import Plan, load_plan
-
-
-def lock(root: Path) -> IO[str]:
-    """Hold the study until the returned file closes. The system releases it if the holder dies."""
-    (root / "work").mkdir(parents=True, exist_ok=True)
-    file = open(root / "work/lock", "a")  # noqa: SIM115
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        file.close()
-        raise InputError(f"another run is using {root}: wait for it, or stop it") from None
-    return file
-
-
-def is_published(plan: Plan) -> bool:
-    """Whether the summary on disk shows exactly this plan."""
-    stamp = plan.root / layout.PUBLISHED
-    return stamp.exists() and json.loads(stamp.read_bytes())["key"] == plan.key
+from driftlab.study import costs, layout, locks
+from driftlab.study.plan import load_plan
 
 
 class Driver:
@@ -39,35 +20,68 @@ class Driver:
 
     def __init__(self, paths: Sequence[Path], overrides: Mapping[str, Any], dry: bool) -> None:
         try:
-            self.plan = load_plan(paths, overrides)
-            self.lock = None if dry else lock(self.plan.root)
-        except (InputError, SetupError) as error:
+            self.plan = load_plan(paths, {k: v for k, v in overrides.items() if k != "only"})
+            self.root = self.plan.root
+            with naming("only"):
+                chosen = self.plan.choose(overrides.get("only", {}))
+            self.fits = [self.plan.output(name) for i in chosen for name in self.plan.fits[i]]
+            self.lock = None if dry else locks.running(self.root)
+            self.manifest = self._manifest(dry)
+        except (InputError, SetupError, OSError) as error:
             sys.exit(f"driftlab: {error}")
-        self.root = self.plan.root
-        self.fits = [self.plan.output(name) for names in self.plan.fits for name in names]
-        self.manifest = layout.spec_path(self.root, self.plan.manifest_name)
-        # Keys decide whether the summary is stale. A fresh manifest is how Snakemake is told.
-        if not (self.finished() and is_published(self.plan) and self.manifest.exists()):
-            if dry:
-                self.scratch = tempfile.TemporaryDirectory()
-                self.manifest = Path(self.scratch.name, self.manifest.name)
-            write_text(self.manifest, json.dumps(self.plan.manifest | {"key": self.plan.key}))
+        self.failed = set(layout.read_note(self.root, layout.FAILED_JOBS, []))
         if not dry:
             atexit.register(self.announce)  # `onsuccess` is skipped when nothing is left to do
+
+    def _manifest(self, dry: bool) -> Path:
+        """Keys decide whether the summary is stale. A fresh manifest is how Snakemake is told."""
+        path = layout.spec_path(self.root, self.plan.manifest_name)
+        if not (self.finished() and self.plan.is_published() and path.exists()):
+            if dry:
+                self.scratch = tempfile.TemporaryDirectory()
+                path = Path(self.scratch.name, path.name)
+            write_text(path, json.dumps(self.plan.manifest | {"key": self.plan.key}))
+        return path
 
     def finished(self) -> bool:
         return all(map(os.path.exists, self.fits))
 
+    def group(self, name: str) -> str | None:
+        """A job that has failed goes alone, so that it cannot hold up the others again."""
+        spec = self.plan.specs[name]
+        return (
+            f"small_{spec['stage']}" if costs.is_small(spec) and name not in self.failed else None
+        )
+
+    def link_library(self) -> None:
+        """Lets a conda environment import this very driftlab, and nothing that lies beside it."""
+        link = self.root / layout.LIBRARY / "driftlab"
+        link.parent.mkdir(exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(Path(__file__).resolve().parents[1])
+
     def salvage(self) -> None:
         """Summarise what did finish, so that no number of an earlier config is left standing."""
+        from driftlab.report import study_page
         from driftlab.study import summary
 
-        if not self.finished():
+        if self.finished():
+            return
+        unfinished = [
+            name for name in self.plan.specs if not os.path.exists(self.plan.output(name))
+        ]
+        begun = [n for n in unfinished if (self.root / layout.LOG.format(name=n)).exists()]
+        try:
             summary.run(*layout.read_spec(self.manifest))
-            print(f"Some jobs did not finish. Partial results: {self.root}", file=sys.stderr)
+            study_page.run(*layout.read_spec(self.manifest))
+            write_text(self.root / layout.FAILED_JOBS, json.dumps(begun))
+        except (InputError, OSError) as error:
+            print(f"driftlab: cannot summarise the finished jobs: {error}", file=sys.stderr)
 
     def announce(self) -> None:
-        if is_published(self.plan):
-            for notice in json.loads((self.root / layout.PUBLISHED).read_bytes())["notices"]:
+        published = layout.read_note(self.root, layout.PUBLISHED, {})
+        if published.get("key") == self.plan.key and (self.root / layout.REPORT).exists():
+            for notice in published["notices"]:
                 print(notice, file=sys.stderr)
-            print(f"Summary: {(self.root / 'summary.csv').resolve()}", file=sys.stderr)
+            label = "Report" if published["complete"] else "Report of the finished cells"
+            print(f"{label}: {(self.root / layout.REPORT).resolve()}")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 LIBRARY_ROOT = Path(__file__).parents[2]
+DOCUMENTED = (ast.Module, ast.FunctionDef, ast.ClassDef)
 
 
 def digest(*parts: Any) -> str:
@@ -56,19 +57,23 @@ def _read(path: Path, folder: Path | None) -> tuple[str, list[Path]]:
         with open(path, "rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest(), []
     tree = ast.parse(path.read_bytes())
-    imports = []
+    imports, outline = [], []
     pending: list[ast.AST] = [tree]
     while pending:
         node = pending.pop()
         if isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
             continue
-        if isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef) and ast.get_docstring(
-            node
-        ):
+        if isinstance(node, DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
             del node.body[0]
         imports += [file for file in _imported(node, path, folder) if file and file.is_file()]
-        pending += ast.iter_child_nodes(node)
-    return digest(ast.dump(tree)), imports
+        # Unlike `ast.dump`, this leaves out empty fields, so every version of Python agrees.
+        outline.append(type(node).__name__)
+        for name, value in ast.iter_fields(node):
+            for part in value if isinstance(value, list) else () if value is None else (value,):
+                if isinstance(part, ast.AST):
+                    pending.append(part)
+                outline.append(name if isinstance(part, ast.AST) else f"{name}={part!r}")
+    return digest(outline), imports
 
 
 def _imported(node: ast.AST, path: Path, folder: Path | None) -> Iterator[Path | None]:

@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from driftlab.errors import InputError
+
 FORMAT_VERSION = 1
 OUTPUTS = {
     "simulate": "work/paths/{name}.parquet",
@@ -14,6 +16,12 @@ TEST_PATHS = "work/test_paths/{name}.parquet"
 SPEC = "work/specs/{name}.json"
 LOG = "logs/{name}.log"
 PUBLISHED = "work/published.json"  # the key of the manifest that the summary shows
+FAILED_JOBS = "work/failed_jobs.json"
+REPORT_FILES = "work/report_files.json"  # the tables and figures that belong to the report
+LIBRARY = "work/library"
+REPORT = "report.html"
+TABLES = ("replicates", "curves", "comparisons", "rates", "printed", "summary")
+AXES = ("model", "noise", "scheme", "estimator")
 
 
 def output(stage: str, name: str) -> str:
@@ -26,6 +34,20 @@ def test_paths(name: str) -> str:
 
 def spec_path(root: Path, name: str) -> Path:
     return root / SPEC.format(name=name)
+
+
+def read_note(root: Path, name: str, default: Any) -> Any:
+    try:
+        return json.loads((root / name).read_bytes())
+    except FileNotFoundError:
+        return default
+    except ValueError:
+        raise InputError(f"{root / name} is damaged: delete it, and run the study again") from None
+
+
+def read_fits(root: Path, name: str) -> dict[str, Any]:
+    """What a fit job wrote, or nothing if it has not finished."""
+    return read_note(root, output("fit", name), {})
 
 
 def read_spec(path: Path | str) -> tuple[Path, dict[str, Any]]:

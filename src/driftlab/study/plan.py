@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from driftlab.errors import InputError
+from driftlab.errors import InputError, unknown
 from driftlab.io.atomic import write_text
 from driftlab.study import keys, layout
 from driftlab.study.cells import Cell, resolve_cells
@@ -50,12 +50,38 @@ class Plan:
     @cached_property
     def key(self) -> str:
         package = Path(__file__).parents[1]
+        report = package / "report/study_page.py"
         data = [*package.glob("report/templates/*"), *package.glob("study/*.csv")]
-        return keys.digest(self.manifest, keys.module_key("driftlab.study.summary", *data))
+        return keys.digest(self.manifest, keys.module_key("driftlab.study.summary", report, *data))
 
     @property
     def manifest_name(self) -> str:
         return f"summary-{self.key}"
+
+    def is_published(self) -> bool:
+        """Whether the summary on disk shows exactly this plan, and all of it."""
+        published = layout.read_note(self.root, layout.PUBLISHED, {})
+        return published.get("key") == self.key and published["complete"]
+
+    def choose(self, wanted: Mapping[str, Any]) -> list[int]:
+        """The cells that have one of the wanted labels on each given axis."""
+        if not isinstance(wanted, Mapping):
+            raise InputError("write it as {model: well, noise: [none, gaussian]}")
+        chosen: Sequence[int] = range(len(self.cells))
+        for axis, labels in wanted.items():
+            if axis not in (*layout.AXES, "N"):
+                raise InputError(unknown("axis", axis, [*layout.AXES, "N"]))
+            names = [cell.names(axis) for cell in self.cells]
+            known = dict.fromkeys(name for own in names for name in own)
+            labels = {
+                _spelt(axis, label) for label in (labels if isinstance(labels, list) else [labels])
+            }
+            for label in labels - known.keys():
+                raise InputError(unknown(axis, label, known))
+            chosen = [index for index in chosen if not labels.isdisjoint(names[index])]
+        if not chosen:
+            raise InputError("the grid has no cell with all of these labels")
+        return list(chosen)
 
     def write_specs(self) -> None:
         """Jobs read these and not the config, which may be edited while they wait."""
@@ -69,6 +95,12 @@ class Plan:
         name = f"{re.sub(r'[^A-Za-z0-9_.]+', '_', label)[:120]}-{key}"
         self.specs[name] = settings | {"stage": stage, "inputs": inputs}
         return name
+
+
+def _spelt(axis: str, label: Any) -> str:
+    """N may come as 1e4."""
+    numeric = axis == "N" and re.fullmatch(r"\d+(\.\d*)?(e\+?\d\d?)?", str(label))
+    return f"{float(label):.0f}" if numeric else str(label)
 
 
 def load_plan(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Plan:

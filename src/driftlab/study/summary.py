@@ -12,6 +12,7 @@ from driftlab.arrays import Array
 from driftlab.io.atomic import write_text
 from driftlab.io.tables import write_csv, write_parquet
 from driftlab.study import layout
+from driftlab.study.locks import publishing
 from driftlab.study.rates import rate_table
 
 SETTING = ["model", "noise", "scheme", "delta", "N"]
@@ -19,12 +20,35 @@ CELL = ["model", "noise", "scheme", "estimator", "delta", "N"]
 SCORES = ["risk", "l2_risk", "oracle_ratio", "coverage", "seconds"]
 COLUMNS = [*CELL, "replicate", "status", "block", *SCORES, "error", "traceback"]
 SUMMARY_COLUMNS = ["T", "q", "replicates", "failed", "flagged"]
+PER_REPLICATE = ("replicates", "curves")  # always written, and too long for CSV
 PRINTED = ["risk", "oracle_ratio", "m", "r"]
-UNFINISHED = {"status": "missing", "error": "its job did not finish: see the logs folder"}
+UNFINISHED = {"status": "missing", "error": "its job has not finished; if it began, logs/ says why"}
 
 
 def run(root: Path, manifest: dict[str, Any]) -> None:
-    (root / layout.PUBLISHED).unlink(missing_ok=True)
+    with publishing(root):
+        _withdraw(root)
+        tables = _tables(root, manifest)
+        for name in layout.TABLES:
+            if name in PER_REPLICATE or len(tables.get(name, ())):
+                write_parquet(tables[name], root / f"{name}.parquet", layout.FORMAT_VERSION)
+                if name not in PER_REPLICATE:
+                    write_csv(tables[name], root / f"{name}.csv")
+        replicates = tables["replicates"]
+        stamp = {"key": manifest["key"], "complete": not replicates["status"].eq("missing").any()}
+        write_text(root / layout.PUBLISHED, json.dumps(stamp | {"notices": _notices(replicates)}))
+
+
+def _withdraw(root: Path) -> None:
+    """Nothing of an earlier summary may stand beside this one."""
+    tables = [f"{name}.parquet" for name in layout.TABLES]
+    tables += [f"{name}.csv" for name in layout.TABLES if name not in PER_REPLICATE]
+    shown = layout.read_note(root, layout.REPORT_FILES, [])
+    for name in (layout.PUBLISHED, layout.REPORT, *tables, *shown):
+        (root / name).unlink(missing_ok=True)
+
+
+def _tables(root: Path, manifest: dict[str, Any]) -> dict[str, pd.DataFrame]:
     rows, summaries, curves = [], [], []
     for cell in manifest["cells"]:
         labels = {key: cell[key] for key in CELL}
@@ -42,18 +66,7 @@ def run(root: Path, manifest: dict[str, Any]) -> None:
     tables["rates"] = rate_table(replicates, manifest)
     if printed := manifest["config"].get("printed"):
         tables["printed"] = beside_printed(summary, printed)
-    for name in ("comparisons", "printed", "rates"):
-        for stale in root.glob(f"{name}.*"):
-            stale.unlink()
-    for name, table in tables.items():
-        if len(table):
-            write_parquet(table, root / f"{name}.parquet", layout.FORMAT_VERSION)
-            write_csv(table, root / f"{name}.csv")
-    write_parquet(replicates, root / "replicates.parquet", layout.FORMAT_VERSION)
-    write_parquet(pd.DataFrame(curves), root / "curves.parquet", layout.FORMAT_VERSION)
-    complete = not replicates["status"].eq("missing").any()
-    stamp = {"key": manifest["key"] if complete else None, "notices": _notices(replicates)}
-    write_text(root / layout.PUBLISHED, json.dumps(stamp))
+    return tables | {"replicates": replicates, "curves": pd.DataFrame(curves)}
 
 
 def _read_cell(
@@ -62,8 +75,7 @@ def _read_cell(
     results: dict[int, dict[str, Any]] = {}
     truth = {}
     for name in cell["fits"]:
-        if (path := root / layout.output("fit", name)).exists():
-            content = json.loads(path.read_bytes())
+        if content := layout.read_fits(root, name):
             truth = {key: np.array(content[key]) for key in ("grid", "truth")}
             results |= {row["replicate"]: row for row in content["replicates"]}
     return [results.get(r, {"replicate": r} | UNFINISHED) for r in range(count)], truth

@@ -18,7 +18,7 @@ from driftlab.estimators.likelihood.scoring import Solution, maximise
 from driftlab.estimators.settings import NonNegative
 from driftlab.observations import Observations
 
-BLOCK_SPAN = 0.04  # in relaxation times
+BLOCK_SPAN, NOISY_BLOCK_SPAN = 0.04, 0.1  # in relaxation times
 LEAST_BLOCKS = 2**13
 MAX_CELLS = {1: 200, 2: 24}
 DIFFUSION_CELLS = {1: 10, 2: 5}
@@ -67,9 +67,7 @@ class Problem:
 
     @classmethod
     def of(cls, data: Observations, rate: float, exposure: float | None) -> "Problem":
-        longest = (data.block or np.inf) / data.averaged
-        size = min(BLOCK_SPAN / (rate * data.dt), data.scales.increments / LEAST_BLOCKS, longest)
-        size = max(int(min(size, np.median(np.diff(data.bounds)) / 16)), 1)
+        size = _block_size(data, rate)
         blur = (data.dt * (1 - data.averaged**-2.0) + (exposure or 0) / data.averaged) / 6
         blocks = reduce(data, size, blur)
         centre, spread = blocks.values.mean(axis=0), blocks.values.std(axis=0)
@@ -95,12 +93,16 @@ class Problem:
         # Three nodes resolve the splines unless the state is uncertain over more than a cell.
         blurred = (np.sqrt(variances) > np.ptp(splines.box, axis=1) / splines.drift_cells / 2).any()
         theta = splines.resampled(linear.theta, line)
-        return maximise(run, splines, theta, mixtures, least, 5 if blurred and d == 1 else 3, 0.5 * d)
+        return maximise(
+            run, splines, theta, mixtures, least, 5 if blurred and d == 1 else 3, 0.5 * d
+        )
 
     def _least_noise(self) -> float:
         """Below zero the parameter is blur, which cannot last longer than the step."""
         data = self.observations
-        return 0.0 if self.exposure is not None else -data.dt / data.averaged**2 / 6 / self.units.time
+        return (
+            0.0 if self.exposure is not None else -data.dt / data.averaged**2 / 6 / self.units.time
+        )
 
     def _start(self, line: Splines) -> Array:
         scales, units = self.observations.scales, self.units
@@ -149,7 +151,7 @@ class Problem:
         return StateSpaceFit(
             units,
             solution.splines,
-            solution.theta,
+            _shrunk(solution),
             factors=axes * np.sqrt(strengths.clip(0))[:, None],
             visited=last.states[firsts],
             doubt=0.3 * _drift_units(solution, last.states.std(axis=0)),
@@ -159,12 +161,33 @@ class Problem:
             innovations=last.innovations[: 8 * SAMPLE].copy(),
             info={
                 "averaged": self.size * data.averaged,
-                "exposure": min(found, data.dt) if self.exposure is None else self.exposure,
+                "exposure": float(min(found, data.dt)) if self.exposure is None else self.exposure,
                 "iterations": solution.iterations,
                 "converged": solution.converged,
             },
             warnings=warnings,
         )
+
+
+def _block_size(data: Observations, rate: float) -> int:
+    """Stored values per block: short against the dynamics, the tracks and the whole record."""
+    relaxation = 1 / (rate * data.dt)
+    for_speed = min(BLOCK_SPAN * relaxation, data.scales.increments / LEAST_BLOCKS)
+    # Where noise drowns single steps, means lose nothing and are more nearly Gaussian.
+    for_noise = min(NOISY_BLOCK_SPAN * relaxation, data.scales.balanced_block() / 3)
+    longest = min((data.block or np.inf) / data.averaged, np.median(np.diff(data.bounds)) / 16)
+    return max(int(min(max(for_speed, for_noise), longest)), 1)
+
+
+def _shrunk(solution: Solution) -> Array:
+    """The drift scales with σ². Where that is in doubt, too large costs more than too small."""
+    splines, theta = solution.splines, solution.theta.copy()
+    d = splines.dimension
+    mass = splines.design(_sample(solution.last.states), splines.diffusion_cells).mean(axis=0)
+    for j in range(d):
+        doubt = 4 * mass @ solution.posteriors[d + 2 * j].covariance() @ mass  # var log σ²
+        theta[splines.fields[j]] *= np.exp(-2 * min(doubt, 1))
+    return theta
 
 
 def _sample(rows: Array) -> Array:
@@ -180,9 +203,9 @@ def _drift_units(solution: Solution, sd: Array) -> Array:
 def _fitted_rate(solution: Solution) -> float:
     """The root mean square over the data of the largest eigenvalue of ∇b."""
     x, splines = _sample(solution.last.states)[::8], solution.splines
-    shifted = [
+    ahead, behind = [
         [splines.evaluate(solution.theta, x + sign * 0.05 * axis)[0] for axis in np.eye(x.shape[1])]
         for sign in (1, -1)
     ]
-    jacobians = np.subtract(*shifted).transpose(1, 2, 0) / 0.1
+    jacobians = np.subtract(ahead, behind).transpose(1, 2, 0) / 0.1
     return float(np.sqrt((np.abs(np.linalg.eigvals(jacobians)).max(axis=1) ** 2).mean()))

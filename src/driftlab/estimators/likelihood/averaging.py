@@ -65,7 +65,9 @@ class Posterior:
 class Averager:
     """Each field in turn, with the others and the noise integrated out."""
 
-    def __init__(self, priors: Sequence[Prior], fields: Sequence[slice], least_noise: Array) -> None:
+    def __init__(
+        self, priors: Sequence[Prior], fields: Sequence[slice], least_noise: Array
+    ) -> None:
         self.priors, self.fields, self.least_noise = priors, fields, least_noise
         size = fields[-1].stop + len(least_noise)
         self.noise = np.arange(fields[-1].stop, size)
@@ -101,6 +103,8 @@ class Averager:
         inner = np.eye(len(others)) + spread @ information[among]
         shared = np.linalg.solve(inner, spread @ across).T
         own = information[field, field] - shared @ across
-        posterior = Posterior(self.priors[k], (own + own.T) / 2, pull[field] - shared @ pull[others])
+        posterior = Posterior(
+            self.priors[k], (own + own.T) / 2, pull[field] - shared @ pull[others]
+        )
         self.covariance[field, field] = posterior.effective_prior()
         return posterior

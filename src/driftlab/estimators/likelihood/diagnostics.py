@@ -32,7 +32,9 @@ def without_spikes(observations: Observations) -> tuple[Observations, list[str]]
     return replace(observations, values=np.where(far[:, None], np.nan, values)), [note]
 
 
-def check(observations: Observations, blocks: Blocks, states: Array, innovations: Array) -> list[str]:
+def check(
+    observations: Observations, blocks: Blocks, states: Array, innovations: Array
+) -> list[str]:
     findings = [
         _memory(innovations),
         _jumps(observations, innovations),
@@ -61,7 +63,7 @@ def _memory(innovations: Array) -> str | None:
 
 
 def _jumps(observations: Observations, innovations: Array) -> str | None:
-    count = int(((innovations**2).sum(axis=1) > WILD**2).sum())
+    count = int(((innovations**2).sum(axis=1) > WILD**2 + 4 * (innovations.shape[1] - 1)).sum())
     if observations.stamps is None:
         # A block mean dilutes a single wild value, so compare raw steps with their neighbours too.
         sizes = np.abs(np.diff(observations.values, axis=0))

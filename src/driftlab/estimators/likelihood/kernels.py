@@ -181,7 +181,9 @@ def predict(
         stein = plus(stein, weight, outer(b, z))
     jacobian = times(stein, whiten)
     implicit = plus(IDENTITY, -h / 2, jacobian)
-    half = inverse(implicit) if determinant(implicit) > 0.25 else plus(ZERO, 4.0 ** (1 / D), IDENTITY)
+    half = (
+        inverse(implicit) if determinant(implicit) > 0.25 else plus(ZERO, 4.0 ** (1 / D), IDENTITY)
+    )
     flow = plus(plus(half, 1.0, half), -1.0, IDENTITY)
 
     for i in range(D):
@@ -234,7 +236,9 @@ def error_covariance(noise: Small, q: Small, blur: float, count: float, slopes: 
     for i in range(D):
         slopes[D + ENTRIES + 2 * i, slopes.shape[1] - D + i] = (second if i else first) / count
     across = min(max(noise[0], noise[1]), 0.0) * q[1]
-    return plus(plus(ZERO, -blur, q), 1 / count, (noise[0] * first, across, across, noise[1] * second))
+    return plus(
+        plus(ZERO, -blur, q), 1 / count, (noise[0] * first, across, across, noise[1] * second)
+    )
 
 
 @kernel
@@ -327,6 +331,12 @@ def design(x: Array, box: Array, cells: int, out: Array) -> None:
         scatter(out, k, 0, basis((x[k, 0], x[k, D - 1]), box, cells, True), 1.0)
 
 
+@inlined
+def inward(b: float, x: float, ends: Array) -> float:
+    """Beyond the data the drift is a guess, which must not carry a path away."""
+    return min(b, ends[1] - x) if x > ends[1] else max(b, ends[0] - x) if x < ends[0] else b
+
+
 @kernel
 def euler(
     rng: Any, theta: Array, box: Array, cells: Small, h: float, substeps: int, path: Array
@@ -336,6 +346,7 @@ def euler(
     for k in range(1, len(path)):
         for _ in range(substeps):
             b, q, _, _ = coefficients(x, theta, box, cells)
+            b = inward(b[0], x[0], box[0]), inward(b[1], x[1], box[D - 1])
             shock = rng.standard_normal(), rng.standard_normal() if D == 2 else 0.0
             spread = root(q, plus(ZERO, 0.5, q))
             x = moved(moved(x, h, b), math.sqrt(h), applied(spread, shock))

@@ -13,9 +13,15 @@ import numpy as np
 from driftlab.arrays import Array
 from driftlab.estimators.likelihood.fields import Splines
 
-# This also cancels the bias of 4/T in the rate of a short series.
-LINEAR_SD = 0.35
-H = dict(lin=0.35, p0=0.3, poly={2: 0.05, 3: 0.3, 5: 0.1}, gp={2.5: 0.1, 1.5: 0.15, 0.9: 0.15, 0.5: 0.1, 0.25: 0.05}, amp=0.3, wid=1.0, cub=0.2, s0=0.7)
+LINEAR_SD = 0.4  # this also cancels most of the bias of 4/T in the rate of a short series
+# The weight of each kind of bend, against 1 for none: by degree, or by length in sd.
+POLYNOMIALS = {2: 0.2, 3: 0.4, 5: 0.12}
+SYMMETRIC_CUBIC = 0.35
+SMOOTH_BENDS = {2.5: 0.2, 1.5: 0.3, 0.9: 0.3, 0.5: 0.2, 0.25: 0.1}
+FINER_BEND = 0.02
+DIFFUSION_BENDS = {4: 0.05, 2: 0.06, 1: 0.045, 0.5: 0.02}
+TYPICAL_BEND, TYPICAL_DIFFUSION_BEND = 0.27, 0.2
+REACH = 1.6  # in sd
 AMPLITUDES = np.geomspace(0.02, 100, 22)
 
 
@@ -41,7 +47,10 @@ class Frame:
     def monomials(self, lowest: int, highest: int, axes: list[int]) -> Array:
         exponents = product(range(highest + 1), repeat=len(axes))
         kept = sorted((p for p in exponents if lowest <= sum(p) <= highest), key=sum)
-        return (self.x[:, None, axes] ** np.array(kept)).prod(axis=2)
+        x, powers = self.x[:, None, axes], np.array(kept)
+        # Past the bulk of the data a power goes on as a line, so that it cannot run wild there.
+        near = x.clip(-REACH, REACH)
+        return (near**powers + powers * near ** (powers - 1).clip(0) * (x - near)).prod(axis=2)
 
     def orthonormal(self, columns: Array) -> Array:
         """Gram–Schmidt under the law of the data."""
@@ -58,7 +67,9 @@ class Frame:
         factor = np.ones((len(self.x), 1))
         for axis in axes:
             points, index = np.unique(self.x[:, axis], return_inverse=True)
-            values, vectors = np.linalg.eigh(np.exp(-((points[:, None] - points) / length) ** 2 / 2))
+            values, vectors = np.linalg.eigh(
+                np.exp(-(((points[:, None] - points) / length) ** 2) / 2)
+            )
             kept = values > 1e-7 * values[-1]
             along = (vectors[:, kept] * np.sqrt(values[kept]))[index]
             factor = (factor[:, :, None] * along[:, None]).reshape(len(factor), -1)
@@ -82,23 +93,23 @@ def drift_priors(frame: Frame, units: Array) -> list[Prior]:
     """One prior per component, in its own unit of drift."""
     linear = frame.monomials(0, 1, list(range(len(units))))
     shapes, weights = zip(*_drift_shapes(frame, frame.orthonormal(linear)))
-    log_weights = _log_weights(np.array(weights) / H["p0"], typical=H["amp"])
-    return [Prior(H["lin"] * u * linear, list(shapes), u * AMPLITUDES, log_weights) for u in units]
+    log_weights = _log_weights(np.array(weights), TYPICAL_BEND)
+    return [Prior(LINEAR_SD * u * linear, list(shapes), u * AMPLITUDES, log_weights) for u in units]
 
 
 def _drift_shapes(frame: Frame, linear: Array) -> Iterator[tuple[Array, float]]:
     for axes, share in frame.input_sets():
         lower = frame.monomials(0, 1, axes).shape[1]
-        for degree, weight in H["poly"].items():
+        for degree, weight in POLYNOMIALS.items():
             polynomials = frame.orthonormal(frame.monomials(0, degree, axes))[:, lower:]
             yield frame.beyond(linear, polynomials), share * weight
         # A potential that is symmetric about the mean.
-        yield frame.beyond(linear, frame.monomials(3, 3, axes)), share * H["cub"]
-        for length, weight in H["gp"].items():
+        yield frame.beyond(linear, frame.monomials(3, 3, axes)), share * SYMMETRIC_CUBIC
+        for length, weight in SMOOTH_BENDS.items():
             yield frame.beyond(linear, frame.gaussian_process(length, axes)), share * weight
         length = 0.125
         while length > frame.resolution / 2:
-            yield frame.beyond(linear, frame.gaussian_process(length, axes)), share * 0.01
+            yield frame.beyond(linear, frame.gaussian_process(length, axes)), share * FINER_BEND
             length /= 2
 
 
@@ -106,13 +117,15 @@ def diffusion_prior(frame: Frame) -> Prior:
     constant = np.ones((len(frame.x), 1))
     shapes, weights = [], []
     for axes, share in frame.input_sets():
-        bends = [frame.gaussian_process(length, axes) for length in (4, 2, 1, 0.5)]
-        shapes += [frame.beyond(constant, shape) for shape in bends]
-        weights += [share * weight * (1 / H["s0"] - 1) for weight in (0.3, 0.35, 0.25, 0.1)]
-    return Prior(10 * constant, shapes, AMPLITUDES, _log_weights(np.array(weights), typical=0.2))
+        for length, weight in DIFFUSION_BENDS.items():
+            shapes.append(frame.beyond(constant, frame.gaussian_process(length, axes)))
+            weights.append(share * weight)
+    return Prior(
+        10 * constant, shapes, AMPLITUDES, _log_weights(np.array(weights), TYPICAL_DIFFUSION_BEND)
+    )
 
 
 def _log_weights(of_shapes: Array, typical: float) -> Array:
     """Amplitudes follow a Student law on the log scale, so that data can ask for any size."""
-    of_amplitudes = (1 + (np.log(AMPLITUDES / typical) / H["wid"]) ** 2 / 5) ** -3
+    of_amplitudes = (1 + np.log(AMPLITUDES / typical) ** 2 / 7) ** -3
     return np.log(np.outer(of_shapes, of_amplitudes / of_amplitudes.sum()))

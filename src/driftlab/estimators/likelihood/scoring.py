@@ -14,6 +14,7 @@ from driftlab.estimators.likelihood.priors import Prior
 
 MAX_ITERATIONS = 40
 MAX_HALVINGS = 8
+SLOWEST_PACE = 0.25
 LARGEST_LOG_SIGMA_STEP = 1.0
 
 
@@ -42,14 +43,18 @@ def maximise(
     if not np.isfinite(current.log_likelihood):
         raise InputError("the filter cannot follow this data: it is not like a diffusion")
     diffusion = slice(splines.fields[splines.dimension].start, -splines.dimension)
+    pace, lengths = 1.0, [np.inf] * 2
     for iteration in range(1, MAX_ITERATIONS + 1):
         step = average(theta, current.score, current.information) - theta
         length = step @ current.information @ step
-        if length < tolerance:
+        if length < tolerance * max(1, iteration / 4):
             return Solution(splines, theta + step, average.posteriors, current, iteration, True)
 
         informed = current.information.diagonal()[diffusion] > 1
-        share = 1 / np.abs(step[diffusion][informed] / LARGEST_LOG_SIGMA_STEP).max(initial=1)
+        if iteration > 4 and length > lengths[-2]:
+            pace = max(pace / 2, SLOWEST_PACE)  # it circles, as under a model that does not fit
+        lengths.append(length)
+        share = pace / np.abs(step[diffusion][informed] / LARGEST_LOG_SIGMA_STEP).max(initial=1)
         if step @ current.information @ previous < -length:
             share /= 2  # it swings to and fro
         for _ in range(MAX_HALVINGS):

@@ -36,7 +36,7 @@ def fit(
     bound: Positive | None = None,
     depth_constant: Positive = 0.17,
     width_constant: Positive = 3.0,
-    sparsity_constant: Positive = 5.0,
+    sparsity_constant: Positive = 8.0,
 ) -> Estimate:
     """One network per drift component.
 

@@ -1,6 +1,7 @@
 """Training many small networks as batched modules under one Lightning Trainer."""
 
 import logging
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -167,6 +168,11 @@ def train(tasks: Sequence[Task], rngs: Sequence[Generator], device: str) -> list
             trainer.fit(Contrast(stacks), range(max(task.design.steps for task in tasks)))
         except SIGTERMException:
             raise KeyboardInterrupt("terminated") from None  # Lightning would exit with status 0
+        except RuntimeError as error:
+            # torch reports a lack of memory in its own ways.
+            if re.search("out of memory|can't allocate memory", str(error)):
+                raise MemoryError(str(error)) from None
+            raise
     trained = {i: nets for group, s in zip(groups, stacks) for i, nets in zip(group, s.export())}
     return [trained[index] for index in range(len(tasks))]
 

@@ -22,7 +22,8 @@ NUMBER = re.compile(
 CLOCK = r"\d+:\d\d(:\d\d)?([.,]\d+)?( ?[ap]\.?m\.?)?"
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DAY = (
-    rf"([a-z]{{3,9}},? )?(\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}}|\d{{4}}[-/.]\d\d?[-/.]\d|\d{{4}}[-/]\d\d"
+    rf"([a-z]{{3,9}},? )?(\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}}|\d{{4}}[-/.]\d\d?[-/.]\d"
+    rf"|\d{{4}}[-/]\d\d"
     rf"|(\d\d?(st|nd|rd|th|\.)?[- /]?)?{MONTH}[- /]?(\d\d?(st|nd|rd|th)?,?[- /])?\d{{2,4}}"
     rf"|\d{{4}}[- /]{MONTH}([- /]\d\d?)?)"
 )
@@ -57,7 +58,9 @@ def is_missing(text: pd.Series, missing: Sequence[str]) -> pd.Series:
 def to_numbers(text: pd.Series, mark: Mark) -> pd.Series:
     """NaN for a cell that is not a number with this decimal mark."""
     group = r"\." if mark == "comma" else ","
-    grouped = text.str.match(rf"'?[-+−]?[1-9]\d{{0,2}}(({group}|{GROUPS})\d{{3}})+([^\d]|$)", na=False)
+    grouped = text.str.match(
+        rf"'?[-+−]?[1-9]\d{{0,2}}(({group}|{GROUPS})\d{{3}})+([^\d]|$)", na=False
+    )
     text = text.mask(grouped, text[grouped].str.replace(f"{group}|{GROUPS}", "", regex=True))
     text = text.mask(text.str.contains(group, na=False)).str.lstrip("'").str.lower()
     for old, new in ((",", "."), ("−", "-"), ("d", "e")):

@@ -21,7 +21,9 @@ def read_times(table: Table, column: Column) -> tuple[Array, bool]:
     if column.kind == "number":
         numbers = table.numbers(column)
         if np.nanmin(numbers) > 1e7 and np.nanmax(numbers) < 22e6 and not np.nansum(numbers % 1):
-            compact = pd.to_datetime(pd.Series(numbers).astype("Int64").astype(str), format="%Y%m%d", errors="coerce")
+            compact = pd.to_datetime(
+                pd.Series(numbers).astype("Int64").astype(str), format="%Y%m%d", errors="coerce"
+            )
             if (compact.isna() == np.isnan(numbers)).all():
                 return _seconds(compact), True
         return numbers, False
@@ -49,7 +51,9 @@ def _clock(table: Table, text: pd.Series) -> Array:
     seconds = 3600 * first + 60 * second + np.nan_to_num(third)
     if np.isnan(third).all():
         in_minutes = bool(np.nansum(second % 1))
-        table.notes.append(f"Times are read as {'minutes:seconds' if in_minutes else 'hours:minutes'}.")
+        table.notes.append(
+            f"Times are read as {'minutes:seconds' if in_minutes else 'hours:minutes'}."
+        )
         return _unwrapped(table, seconds) / (60 if in_minutes else 1)
     return _unwrapped(table, seconds)
 
@@ -80,7 +84,8 @@ def _dates(table: Table, column: Column, text: pd.Series) -> pd.Series:
         rest = pd.to_datetime(others, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
     dates = dates.dt.as_unit("us").fillna(rest.dt.as_unit("us")) if len(rest) else dates
     if not re.search(r"\d{4}", text.dropna().iloc[0].split(":")[0]):
-        if dates.diff().abs().max() > pd.Timedelta(days=300) and dates.diff().abs().median() < pd.Timedelta(days=40):
+        days = dates.diff().abs() / pd.Timedelta(days=1)
+        if days.max() > 300 and days.median() < 40:
             raise InputError(f"the two-digit years in {column} are ambiguous: write them in full")
     return dates
 

@@ -48,14 +48,18 @@ def _intact(format_name: str) -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:  # each library has its own ways to say so
-        raise InputError(f"it is cut short, damaged or not a plain {format_name} file: {error}") from None
+        raise InputError(
+            f"it is cut short, damaged or not a plain {format_name} file: {error}"
+        ) from None
 
 
 def _array_as_frame(array: np.ndarray) -> pd.DataFrame:
     if array.ndim == 3:  # (tracks, n, d), as `driftlab.simulate` gives
         names = [f"x{j + 1}" for j in range(array.shape[2])]
         track = np.repeat(np.arange(len(array)), array.shape[1])
-        return pd.DataFrame(array.reshape(len(track), len(names)), columns=names).assign(track=track)
+        return pd.DataFrame(array.reshape(len(track), len(names)), columns=names).assign(
+            track=track
+        )
     if array.ndim not in (1, 2):
         raise InputError(f"an array must have 1, 2 or 3 axes, not {array.ndim}")
     return pd.DataFrame(array.astype(array.dtype.newbyteorder("=")))

@@ -28,8 +28,11 @@ class Layout:
 
 def split(line: str, separator: str) -> list[str]:
     try:
-        fields = csv.reader([re.sub(r"[ \t]+", " ", line).strip() if separator == " " else line],
-                            delimiter=separator, skipinitialspace=True)
+        fields = csv.reader(
+            [re.sub(r"[ \t]+", " ", line).strip() if separator == " " else line],
+            delimiter=separator,
+            skipinitialspace=True,
+        )
         return [field.strip() for field in next(fields)]
     except csv.Error:
         return [line]
@@ -62,10 +65,14 @@ def find_layout(lines: list[str], options: ReadOptions) -> Layout:
     widths = Counter(map(len, body))
     width, ragged = widths.most_common(1)[0][0], options.tracks_in is not None and len(widths) > 1
     ragged = ragged or widths[width] < len(body) / 2
-    numeric = [j for j in range(width) if 2 * sum(j < len(r) and is_value(r[j]) for r in body) > len(body)]
+    numeric = [
+        j for j in range(width) if 2 * sum(j < len(r) and is_value(r[j]) for r in body) > len(body)
+    ]
 
     def is_data(row: list[str]) -> bool:
-        kinds = {cells.kind(row[j], options.missing) for j in numeric or range(width) if j < len(row)}
+        kinds = {
+            cells.kind(row[j], options.missing) for j in numeric or range(width) if j < len(row)
+        }
         return "text" not in kinds and any(row) and (ragged or len(row) >= width)
 
     rows = {i: split(lines[i], separator) for i in live}
@@ -83,7 +90,9 @@ def find_layout(lines: list[str], options: ReadOptions) -> Layout:
     decimal = options.decimal or cells.decimal_mark(cell for row in body for cell in row[:50])
     if decimal is None and separator == ";" and any("," in line for line in voters):
         decimal = "comma"
-    return Layout(separator, first, width, ragged, headers, decimal, max(len(above) - len(headers), 0))
+    return Layout(
+        separator, first, width, ragged, headers, decimal, max(len(above) - len(headers), 0)
+    )
 
 
 def _comma_role(lines: list[str], live: list[int], options: ReadOptions) -> str | None:
@@ -114,7 +123,12 @@ def _numbers_the_columns(row: list[str], body: list[list[str]]) -> bool:
 
 
 def _headers(
-    lines: list[str], above: list[int], first: int, separator: str, width: int, body: list[list[str]]
+    lines: list[str],
+    above: list[int],
+    first: int,
+    separator: str,
+    width: int,
+    body: list[list[str]],
 ) -> list[list[str]]:
     headers: list[list[str]] = []
     for i in reversed(above[-5:]):

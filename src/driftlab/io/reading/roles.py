@@ -62,7 +62,9 @@ def _drop_blank_lines(table: Table, options: ReadOptions) -> str | None:
     harmless = len(rows) <= max(3, len(table.rows) / 200) or np.ptp(np.diff(rows)) == 0
     if harmless or options.blank_lines or len(table.columns) > 1:
         return None
-    return f"{count_rows(rows)} are blank, and may be missing values: give --blank-lines gap or skip"
+    return (
+        f"{count_rows(rows)} are blank, and may be missing values: give --blank-lines gap or skip"
+    )
 
 
 def _join_date_and_clock(table: Table) -> None:

@@ -20,10 +20,11 @@ def unrounded(stamps: Array, within: Array) -> Array | None:
     grain, usual = _grain(stamps, inner), np.median(inner)
     joined = within & (steps <= usual + 1.01 * grain)
     odd = (np.abs(steps[joined] - usual) > grain / 100).sum()
-    if odd < (LEAST_EVIDENCE if grain > usual / 3 else 1):
+    starts = np.flatnonzero(np.r_[True, ~joined])
+    # Short runs fit any step: a week of trading days with a holiday in it is not rounded.
+    if odd < (max(LEAST_EVIDENCE, len(starts)) if grain > usual / 3 else 1):
         return None
 
-    starts = np.flatnonzero(np.r_[True, ~joined])
     lengths = np.diff(np.r_[starts, len(stamps)])
 
     def by_run(operation: np.ufunc, values: Array) -> Array:
@@ -41,7 +42,7 @@ def unrounded(stamps: Array, within: Array) -> Array | None:
 
 
 def _grain(stamps: Array, steps: Array) -> float:
-    """What the stamps are rounded to. The largest tell, as a format may count significant digits."""
+    """What the stamps are rounded to. The largest tell, as formats count significant digits."""
     largest = np.sort(np.abs(stamps))[-min(len(stamps), 2000) :]
     smallest_step = steps[steps > 0].min(initial=np.inf)
     grains = [86_400.0, 3600.0, 60.0] if smallest_step >= 60 else []

@@ -40,7 +40,9 @@ def arrange(
     kept = _in_order(table, stamps, track) if stamps is not None or roles.track else slice(None)
     values, track = values[kept], track[kept]
     if stamps is not None:
-        stamps, fresh = _without_repeats(table, stamps[kept], track, values, table.rows[kept], roles)
+        stamps, fresh = _without_repeats(
+            table, stamps[kept], track, values, table.rows[kept], roles
+        )
         values, track = values[fresh], track[fresh]
     bounds = np.r_[0, np.flatnonzero(np.diff(track)) + 1, len(track)]
     if options.tracks_in:
@@ -82,7 +84,9 @@ def _without_times_row(table: Table, values: Array) -> Array:
 def _runs_backward(table: Table, clock: Column, options: ReadOptions) -> bool:
     ages = options.ages
     if ages is None:
-        ages = any(clock.is_called(vocabulary.BEFORE_PRESENT) or "BP" in name for name in clock.labels)
+        ages = any(
+            clock.is_called(vocabulary.BEFORE_PRESENT) or "BP" in name for name in clock.labels
+        )
         if not ages and clock.is_called(vocabulary.AGE):
             raise InputError(
                 f"{clock} may run against time, as ages before the present do: give --ages if it "
@@ -98,7 +102,9 @@ def _in_order(table: Table, stamps: Array | None, track: Array) -> Array | slice
     stamps = np.zeros(len(track)) if stamps is None else stamps
     rows = np.flatnonzero(placed := np.isfinite(stamps) & (track >= 0))
     if len(rows) < len(track):
-        table.notes.append(f"Dropped for lack of a time or track: {count_rows(table.rows[~placed])}.")
+        table.notes.append(
+            f"Dropped for lack of a time or track: {count_rows(table.rows[~placed])}."
+        )
     elif (np.diff(track) >= 0).all() and ((np.diff(stamps) >= 0) | (np.diff(track) > 0)).all():
         return slice(None)
     rows = rows[track[rows].argsort(kind="stable")]
@@ -125,7 +131,12 @@ def _without_repeats(
     # Rows that share a stamp through rounding are neighbours, with nothing else to tell them apart.
     label = _label_between(table, roles, rows[tied], rows[tied + 1]) if len(tied) else None
     neighbours = not len(tied) or np.median(np.abs(rows[tied] - rows[tied + 1])) <= 2
-    if neighbours and not label and not roles.frame and (even := unrounded(stamps, within)) is not None:
+    if (
+        neighbours
+        and not label
+        and not roles.frame
+        and (even := unrounded(stamps, within)) is not None
+    ):
         table.notes.append("The times are rounded, so their even spacing was restored.")
         return even, fresh
     if len(tied):
@@ -143,7 +154,7 @@ def _label_between(table: Table, roles: Roles, rows: Array, partners: Array) -> 
     first, second = (table.rows.searchsorted(some) for some in (rows, partners))
     for column in table.columns:
         cells = column.cells
-        if column not in roles.values and cells.nunique() <= len(cells) / 4 and cells.notna().any():
-            if (cells.iloc[first].to_numpy() != cells.iloc[second].to_numpy()).all():
-                return column
+        few = column not in roles.values and 0 < cells.nunique() <= len(cells) / 4
+        if few and (cells.iloc[first].to_numpy() != cells.iloc[second].to_numpy()).all():
+            return column
     return None

@@ -8,15 +8,24 @@ SECONDS = {
     "week": 7 * 86_400.0,
     "year": 365.25 * 86_400.0,
 }
-SHORT_UNITS = {"s": "second", "sec": "second", "min": "minute", "h": "hour", "d": "day", "yr": "year"}
+SHORT_UNITS = {
+    "s": "second",
+    "sec": "second",
+    "min": "minute",
+    "h": "hour",
+    "d": "day",
+    "yr": "year",
+}
 UNIT = r"[fpnuµμm]?s|m?secs?|(milli)?seconds?|mins?|minutes?|h|hrs?|hours?|days?|k?yrs?|years?|ka"
 AGE = r"(.* )?(age|bp|b2k|ago|before present)( .*)?"
 BEFORE_PRESENT = r"(.* )?(bp|b2k|ago|before present)( .*)?"
 TIME = (
-    rf"(t|times?|date|date ?time|time ?stamp|position t|elapsed( time)?|zeit|datum|temps)( ({UNIT}))?"
-    r"|seconds|years?|days?"
+    rf"(t|times?|date|date ?time|time ?stamp|position t|elapsed( time)?|zeit|datum|temps)"
+    rf"( ({UNIT}))?|seconds|years?|days?"
 )
 FRAME = r"frames?( (id|no|nr|number|index))?|slice"
 COUNTER = r"index|idx|i|n|no|nr|row|sample|step|id|spot id|unnamed 0"
-TRACK = r"(track|traj|trajectory|particle|path|cell|bead|run|replicate|series) ?(id|no|nr|number)?|id"
-COORDINATE = rf"(position |pos )?([xyz]|x\d+)( (position|pos|[nuµμmc]?m|px))?"
+TRACK = (
+    r"(track|traj|trajectory|particle|path|cell|bead|run|replicate|series) ?(id|no|nr|number)?|id"
+)
+COORDINATE = r"(position |pos )?([xyz]|x\d+)( (position|pos|[nuµμmc]?m|px))?"

@@ -1,9 +1,10 @@
 """Fit and score a range of replicates. A replicate that fails is recorded, never dropped."""
 
+import errno
 import json
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,8 @@ def run(root: Path, spec: dict[str, Any]) -> None:
 
     def given(replicate: int) -> Observations:
         if estimator["raw"]:
-            return _observations(spec, regenerate(spec, replicate)[1], averaged=1)
+            raw = np.concatenate([observed for _, observed in raw_chunks(spec, replicate)])
+            return _observations(spec, raw, averaged=1)
         return _observations(spec, stored[replicate].copy(), series["q"])
 
     batch: dict[int, tuple[Any, float]] = {}
@@ -74,16 +76,15 @@ def run(root: Path, spec: dict[str, Any]) -> None:
     write_text(root / layout.output("fit", spec["name"]), json.dumps(result))
 
 
-def regenerate(spec: dict[str, Any], replicate: int) -> tuple[Array, Array]:
+def raw_chunks(spec: dict[str, Any], replicate: int) -> Iterator[tuple[Array, Array]]:
     """Every point of one replicate's path and of its observations, from their seeds."""
-    series = spec["series"]
-    path = start_paths(series, [replicate]).advance(spec["used"] * series["q"])[0]
-    observed, noise = path.copy(), start_noise(spec, replicate)
-    size = series["q"] * max(1, CHUNK_VALUES // (series["q"] * path.shape[1]))
-    for first in range(0, len(path), size):
-        part = observed[first : first + size]
-        part += noise.singles(len(part) // series["q"])
-    return path, observed
+    paths, noise = start_paths(spec["series"], [replicate]), start_noise(spec, replicate)
+    q = spec["series"]["q"]
+    size = max(1, CHUNK_VALUES // (q * paths.dimension))
+    for done in range(0, spec["used"], size):
+        count = min(size, spec["used"] - done)
+        path = paths.advance(count * q)[0]
+        yield path, path + noise.singles(count)
 
 
 def _observations(spec: dict[str, Any], values: Array, averaged: int) -> Observations:
@@ -91,12 +92,18 @@ def _observations(spec: dict[str, Any], values: Array, averaged: int) -> Observa
     return Observations(values, dt, bounds, averaged=averaged, block=spec["block"])
 
 
+def _is_the_machines_fault(error: BaseException) -> bool:
+    if isinstance(error, OSError):
+        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EIO)
+    return isinstance(error, MemoryError | SetupError)
+
+
 def _attempt(work: Callable[[], Any]) -> Any:
     try:
         return work()
-    except (MemoryError, SetupError):
-        raise  # the machine's fault: fail the job, so that it can be tried again
     except (Exception, SystemExit) as error:
+        if _is_the_machines_fault(error):
+            raise  # fail the job, so that it can be tried again
         traceback.print_exc()
         message = f"{type(error).__name__}: {error}"
         return {"status": "failed", "error": message, "traceback": traceback.format_exc()}

@@ -1,0 +1,189 @@
+"""The commands that start, run and look after a study."""
+
+import json
+import os
+import re
+import shutil
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Context, Option
+
+from driftlab.cli.terminal import check_outputs, number
+from driftlab.errors import InputError
+
+if TYPE_CHECKING:
+    from driftlab.study.plan import Plan
+
+PASSES_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
+SETS_CORES = re.compile(r"-[cj].*|--(cores|jobs|profile)(=.*)?")
+ConfigFile = Annotated[Path, Argument(help="The study's YAML file.", metavar="CONFIG")]
+Labels = Annotated[list[str] | None, Option(metavar="LABEL", help="Only this one. Repeatable.")]
+Length = Annotated[
+    float | None, Option("--n", metavar="N", parser=number, help="Only the rung with this N.")
+]
+Overrides = Annotated[
+    list[str] | None,
+    Option("--config", metavar="KEY=VALUE", help="Override a key, as in the run. Repeatable."),
+]
+
+
+def workflow_folder() -> Path:
+    """Inside an installed package, or else the root of the checkout."""
+    package = Path(__file__).resolve().parents[1]
+    return package / "bundled" if (package / "bundled").is_dir() else package.parents[1]
+
+
+def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Start a folder of studies, with the example configs and the Slurm profile."""
+    source = workflow_folder()
+    files = [
+        *source.glob("config/*.yaml"),
+        *source.glob("config/*.py"),
+        *source.glob("profiles/slurm/*"),
+    ]
+    copies = {file: folder / file.relative_to(source) for file in sorted(files)}
+    if taken := [copy for copy in copies.values() if os.path.lexists(copy)]:
+        raise InputError(
+            f"{taken[0]} exists already, so nothing was written: choose another folder"
+        )
+    for file, copy in copies.items():
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, copy)
+    print(f"In {folder}, `driftlab run` runs config/config.yaml. Edit it to make it your study.")
+
+
+def run(context: Context) -> None:
+    """Run a study: driftlab run [CONFIG] [snakemake arguments]
+
+    CONFIG is a .yaml file, and config/config.yaml if omitted.
+    """
+    arguments = context.args
+    if (
+        arguments
+        and not arguments[0].startswith("-")
+        and arguments[0].lower().endswith((".yaml", ".yml", ".json"))
+    ):
+        _snakemake(Path(arguments[0]), arguments[1:])
+    _snakemake(None, arguments)
+
+
+def rerun(
+    context: Context,
+    file: ConfigFile,
+    model: Labels = None,
+    noise: Labels = None,
+    scheme: Labels = None,
+    estimator: Labels = None,
+    n: Length = None,
+    config: Overrides = None,
+) -> None:
+    """Fit the chosen cells again, and renew the summary. Other arguments go to snakemake."""
+    if not (choice := _choice(model, noise, scheme, estimator, n)):
+        raise InputError("choose cells with --model, --noise, --scheme or --estimator")
+    only = f"only={json.dumps(choice, ensure_ascii=False)}"
+    _snakemake(file, [*context.args, "--forcerun", "fit", "--config", *(config or []), only])
+
+
+def status(
+    file: ConfigFile,
+    model: Labels = None,
+    noise: Labels = None,
+    scheme: Labels = None,
+    estimator: Labels = None,
+    n: Length = None,
+    config: Overrides = None,
+) -> None:
+    """List the cells as done, stale, failed or missing, with the cost still to come."""
+    from driftlab.report.wording import duration, printable
+    from driftlab.study.upkeep import cell_statuses
+
+    plan = _plan(file, config)
+    statuses = cell_statuses(plan, plan.choose(_choice(model, noise, scheme, estimator, n)))
+    rows = [["state", "model", "noise", "scheme", "estimator", "N", "replicates", "to come"]]
+    for each in statuses:
+        progress = f"{each.finished}/{plan.config.replicates}"
+        progress += f", {each.failed} failed" if each.failed else ""
+        labels = map(printable, each.cell.labels.values())
+        cost = duration(each.seconds) if each.seconds else ""
+        rows.append([each.state, *labels, str(each.cell.sampling.N), progress, cost])
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+    counts = Counter(each.state for each in statuses)
+    seconds = sum(each.seconds for each in statuses)
+    print(f"\n{len(statuses)} cell(s): {', '.join(f'{n} {state}' for state, n in counts.items())}.")
+    print(f"To come: roughly {duration(seconds)} of CPU time." if seconds else "No fit is to come.")
+    if not plan.is_published():
+        print("The summary does not yet show all of this config.")
+
+
+def replicate(
+    file: ConfigFile,
+    index: Annotated[int, Argument(help="As in replicates.parquet, from 0.", min=0)],
+    output: Annotated[Path, Option("--output", "-o", help="A .csv or .parquet file.")],
+    model: Labels = None,
+    noise: Labels = None,
+    scheme: Labels = None,
+    n: Length = None,
+    config: Overrides = None,
+) -> None:
+    """Regenerate every point of one replicate: its path x and its observations y."""
+    check_outputs([output], source=file)
+    from driftlab.io.streaming import write_chunks
+    from driftlab.study.replay import raw_columns
+
+    plan = _plan(file, config)
+    write_chunks(
+        output, raw_columns(plan, plan.choose(_choice(model, noise, scheme, None, n)), index)
+    )
+
+
+def clean(
+    file: ConfigFile,
+    dry_run: Annotated[bool, Option("--dry-run", "-n", help="List them only.")] = False,
+    config: Overrides = None,
+) -> None:
+    """Remove the intermediate files that neither the config nor the last summary needs."""
+    from driftlab.study import locks
+    from driftlab.study.upkeep import superseded_files
+
+    plan = _plan(file, config)
+    if not plan.root.is_dir():
+        print(f"There are no results in {plan.root}.")
+        return
+    with locks.running(plan.root):
+        files = superseded_files(plan)
+        size = sum(path.stat().st_size for path in files)
+        for path in files:
+            if dry_run:
+                print(path)
+            else:
+                path.unlink()
+    print(f"{'Would remove' if dry_run else 'Removed'} {len(files)} file(s), {size / 1e6:.1f} MB.")
+
+
+def _choice(*values: Any) -> dict[str, Any]:
+    names = ("model", "noise", "scheme", "estimator", "N")
+    return {name: value for name, value in zip(names, values) if value is not None}
+
+
+def _plan(file: Path, overrides: list[str] | None) -> "Plan":
+    from driftlab.study.config import parse_overrides
+    from driftlab.study.plan import load_plan
+
+    return load_plan([file], parse_overrides(overrides or []))
+
+
+def _snakemake(file: Path | None, arguments: list[str]) -> None:
+    """Become Snakemake, so that signals reach it directly."""
+    command = [sys.executable, "-m", "snakemake"]
+    if file is not None:
+        if not file.is_file():
+            raise InputError(f"there is no config file {file}")
+        command += ["--configfile", str(file.absolute())]
+    command += ["--snakefile", str(workflow_folder() / "Snakefile")]
+    if not any(map(SETS_CORES.fullmatch, arguments)):
+        command += ["--cores", "all"]
+    os.execv(sys.executable, command + arguments)

@@ -1,0 +1,101 @@
+"""The state of a study on disk, and removing what it no longer needs."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from driftlab.study import costs, layout
+from driftlab.study.cells import Cell
+from driftlab.study.plan import Plan
+
+State = Literal["done", "stale", "failed", "missing"]
+KEYED = re.compile(r"[\w.]+-[0-9a-f]{16}")
+LEFTOVER = re.compile(r"\..+\.[0-9a-f]{12}\.partial")
+
+
+@dataclass
+class CellStatus:
+    cell: Cell
+    state: State
+    finished: int  # replicates, failed or not
+    failed: int
+    seconds: float  # still to come; a job that cells share counts for the first of them
+
+
+def cell_statuses(plan: Plan, chosen: list[int]) -> list[CellStatus]:
+    outcomes = {name: _outcome(plan, name) for i in chosen for name in plan.fits[i]}
+    pace = _measured_pace(plan, chosen, outcomes)
+    crashed = set(layout.read_note(plan.root, layout.FAILED_JOBS, []))
+    on_disk = (path.stem for path in plan.root.glob(layout.output("fit", "*")))
+    outdated = {name.rpartition("-")[0] for name in on_disk if name not in plan.specs}
+    counted: set[str] = set()
+    statuses = []
+    for index in chosen:
+        cell, names = plan.cells[index], plan.fits[index]
+        results = [ok for name in names for ok, _ in outcomes[name]]
+        pending = {job for name in names for job in _pending(plan, name)}
+        state: State = "failed" if not all(results) or pending & crashed else "done"
+        if pending and state == "done":
+            state = "stale" if any(n.rpartition("-")[0] in outdated for n in names) else "missing"
+        seconds = 0.0
+        for spec in (plan.specs[name] for name in pending - counted):
+            seconds += costs.seconds(spec)
+            if spec["stage"] == "fit":
+                modelled = costs.fitting_seconds(spec) * len(range(*spec["series"]["replicates"]))
+                seconds += (pace.get(cell.estimator.label, 1) - 1) * modelled
+        counted |= pending
+        statuses.append(CellStatus(cell, state, len(results), results.count(False), seconds))
+    return statuses
+
+
+def _outcome(plan: Plan, name: str) -> list[tuple[bool, float]]:
+    rows = layout.read_fits(plan.root, name).get("replicates", [])
+    return [(row["status"] == "ok", row.get("seconds", 0.0)) for row in rows]
+
+
+def _measured_pace(
+    plan: Plan, chosen: list[int], outcomes: dict[str, list[tuple[bool, float]]]
+) -> dict[str, float]:
+    """How each estimator's finished fits compare with their modelled time."""
+    measured: dict[str, float] = defaultdict(float)
+    modelled: dict[str, float] = defaultdict(float)
+    for index in chosen:
+        label = plan.cells[index].estimator.label
+        for name in plan.fits[index]:
+            for seconds in (seconds for ok, seconds in outcomes[name] if ok):
+                measured[label] += seconds
+                modelled[label] += costs.fitting_seconds(plan.specs[name])
+    return {label: measured[label] / modelled[label] for label in measured}
+
+
+def _pending(plan: Plan, name: str) -> Iterator[str]:
+    """The job if it is unfinished, and the unfinished ones that it waits for."""
+    if not Path(plan.output(name)).exists():
+        yield name
+        for file in plan.specs[name]["inputs"]:
+            yield from _pending(plan, Path(file).stem)
+
+
+def superseded_files(plan: Plan) -> list[Path]:
+    """What neither the config nor the summary on disk needs, and unfinished writes."""
+    needed = {*plan.specs, plan.manifest_name, *_published_jobs(plan.root)}
+    patterns = [*layout.OUTPUTS.values(), layout.TEST_PATHS, layout.SPEC, layout.LOG]
+    keyed = (path for pattern in patterns for path in plan.root.glob(pattern.format(name="*")))
+    files = [path for path in keyed if KEYED.fullmatch(path.stem) and path.stem not in needed]
+    leftovers = [path for path in plan.root.rglob(".*.partial") if LEFTOVER.fullmatch(path.name)]
+    return sorted(files + leftovers)
+
+
+def _published_jobs(root: Path) -> Iterator[str]:
+    # The last run may have had other settings on its command line, such as more replicates.
+    manifest = f"summary-{layout.read_note(root, layout.PUBLISHED, {}).get('key')}"
+    if (path := layout.spec_path(root, manifest)).exists():
+        yield manifest
+        for cell in json.loads(path.read_bytes())["cells"]:
+            for name in cell["fits"]:
+                spec = layout.read_note(root, layout.SPEC.format(name=name), {"inputs": []})
+                yield from (name, *(Path(file).stem for file in spec["inputs"]))

@@ -1,0 +1,15 @@
+rule write_report:
+    input:
+        lambda wildcards: study.manifest,
+        "{root}/summary.parquet",
+    output:
+        report("{root}/" + layout.REPORT, category="Results"),
+    log:
+        "{root}/logs/report.log",
+    localrule: True
+    conda:
+        CONDA
+    params:
+        spec=lambda wildcards, input: input[0],
+    shell:
+        script("report")
