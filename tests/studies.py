@@ -56,8 +56,13 @@ class Study:
         for name in missing:
             root, spec = layout.read_spec(layout.spec_path(plan.root, name))
             import_module(f"driftlab.study.stages.{spec['stage']}").run(root, spec)
-        summary.run(plan.root, json.loads(json.dumps(plan.manifest)) | {"key": plan.key})
+        self.manifest = layout.spec_path(plan.root, plan.manifest_name)
+        self.manifest.write_text(json.dumps(plan.manifest | {"key": plan.key}))
+        summary.run(*layout.read_spec(self.manifest))
         return [plan.specs[name]["stage"] for name in missing]
+
+    def report(self):
+        import_module("driftlab.report.study_page").run(*layout.read_spec(self.manifest))
 
     def table(self, name="summary"):
         return pd.read_parquet(self.root / f"{name}.parquet")

@@ -11,6 +11,9 @@ def test_a_study_runs_and_the_summary_follows_the_config(study):
     assert first[["replicates", "failed"]].values.tolist() == [[4, 0]]
     assert 0 < first["risk"][0] < 2
 
+    study.snakemake("--report", "snakemake.html")
+    assert "report.html" in (study.folder / "snakemake.html").read_text()
+
     shutil.rmtree(study.folder / ".snakemake")
     shutil.rmtree(study.root / "work/paths")
     assert "Nothing to be done" in study.snakemake()

@@ -93,7 +93,9 @@ class Stack(nn.Module):
         progress = (step / self.design.steps - 0.2) / 0.5
         finished = self.kept == nonzero
         if step == self.design.steps - 1 or (progress > 0 and step % 10 == 0 and not finished):
-            sizes = torch.cat([matrix.abs().flatten(1) for matrix in self.weights], dim=1)
+            # Sizes count against their own layer's, or pruning would empty the wide layers.
+            layers = (matrix.abs().flatten(1) for matrix in self.weights)
+            sizes = torch.cat([nn.functional.normalize(layer, dim=1) for layer in layers], dim=1)
             surplus = max(sizes.shape[1] - nonzero, 0)
             left = 0 if step == self.design.steps - 1 else max(1 - progress, 0) ** 3
             self.kept = nonzero + int(surplus * left)
@@ -126,8 +128,9 @@ class Contrast(pl.LightningModule):
         self.automatic_optimization = False
 
     def configure_optimizers(self) -> list[torch.optim.Optimizer]:
+        # The fused version rounds a number according to its place in the stack.
         return [
-            torch.optim.Adam(stack.parameters(), betas=(0.9, 0.99), fused=True)
+            torch.optim.Adam(stack.parameters(), betas=(0.9, 0.99), foreach=True)
             for stack in self.stacks
         ]
 

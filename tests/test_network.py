@@ -1,0 +1,94 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+
+import driftlab
+from driftlab.errors import SetupError
+from driftlab.estimators import network
+from driftlab.estimators.network.training import train
+from driftlab.inputs import as_observations
+
+DRIFT = ["-2*x1 + 2*sin(2*x3)", "-x2", "-x3", "-x4", "-x5"]
+POINTS = np.random.default_rng(0).normal(0, 0.6, (500, 5))
+TRUTH = -2 * POINTS[:, 0] + 2 * np.sin(2 * POINTS[:, 2])
+
+
+def series(seed, n=30_000):
+    return driftlab.simulate(DRIFT, dt=0.02, n=n, seed=seed)
+
+
+def error(fit):
+    return np.mean((fit.drift(POINTS)[:, 0] - TRUTH) ** 2)
+
+
+def test_the_default_above_two_dimensions_finds_its_inputs():
+    fit = driftlab.fit(series(0), 0.02, components=[1, 2])
+    assert fit.method == "network"
+    assert fit.inputs == {1: [1, 3], 2: [2]}
+    assert error(fit) < 0.1
+
+
+def test_noise_does_not_flatten_the_default():
+    x = driftlab.simulate(DRIFT, dt=0.005, n=160_000, seed=1)
+    y = x + np.random.default_rng(1).normal(0, 0.35, x.shape)
+    estimate = driftlab.fit(y, 0.005, components=[1]).drift(POINTS)[:, 0]
+    assert estimate @ TRUTH / (TRUTH @ TRUTH) == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize("smoothness", [{"t": 1, "beta": 2}, {"besov": 2}])
+def test_the_papers_network_lies_in_its_class(smoothness):
+    settings = {"interval": (-2, 2), "smoothness": smoothness, "bound": 6, "members": 2}
+    fit = driftlab.fit(series(2), 0.02, setting="paper", components=[1], steps=600, **settings)
+    (member,), info = fit.estimate.components, fit.info
+    parameters = np.concatenate([array.ravel() for array in member.weights + member.shifts])
+    assert np.abs(parameters).max() <= 1
+    assert np.count_nonzero(parameters) <= info["sparsity"]
+    widths = [5, *[info["width"]] * info["depth"], 1]
+    assert [weight.shape for weight in member.weights] == list(zip(widths[1:], widths))
+
+    # The paper's definition (2.1), evaluated from the weights alone.
+    x = np.random.default_rng(3).uniform(-2, 2, (3000, 5))
+    layer = member.weights[0] @ ((x.T + 2) / 4)
+    for weight, shift in zip(member.weights[1:], member.shifts):
+        layer = weight @ np.maximum(layer - shift[:, None], 0)
+    assert np.abs(layer).max() <= 1 + 1e-9
+    np.testing.assert_allclose(fit.drift(x)[:, 0], 6 * layer[0], atol=1e-9)
+    assert fit.drift([2.1, 0, 0, 0, 0])[0] == 0
+    assert info["optimisation_gap"] >= 0
+    assert error(fit) < np.var(TRUTH) / 3
+
+
+def test_a_fit_does_not_depend_on_its_batch_even_beside_nan():
+    settings = network.fit.__kwdefaults__ | {"steps": 100}
+    data = [as_observations(series(seed, 5000), 0.02, None, None) for seed in range(3)]
+    tasks = [network.adaptive.Recipe(each, [0], settings).task for each in data]
+    tasks[0].target[:] = np.nan
+    together = train(tasks, [np.random.default_rng(seed) for seed in range(3)], "cpu")
+    (alone,) = train(tasks[1:2], [np.random.default_rng(1)], "cpu")
+    assert np.isnan(together[0](POINTS)).all()
+    assert np.array_equal(together[1](POINTS), alone(POINTS))
+
+
+def test_a_gpu_is_used_or_its_absence_is_an_error():
+    if torch.cuda.is_available():
+        assert error(driftlab.fit(series(0), 0.02, components=[1], device="cuda")) < 0.1
+    else:
+        with pytest.raises(SetupError, match="no CUDA"):
+            driftlab.fit(series(0, 2000), 0.02, device="cuda")
+
+
+def test_without_the_extra_the_rest_works_and_this_says_what_to_install():
+    program = """
+import sys
+sys.modules.update(torch=None, pytorch_lightning=None)
+import driftlab
+y = driftlab.simulate("-x", dt=0.01, n=5000, seed=0)
+print(driftlab.fit(y, 0.01, method="spline").method)
+driftlab.fit(y, 0.01, method="network")
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.stdout == "spline\n"
+    assert "[network] extra" in done.stderr.splitlines()[-1]

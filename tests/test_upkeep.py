@@ -1,0 +1,89 @@
+"""Looking after a study: status, rerun, replicate, clean and init."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from commands import driftlab_command
+from studies import LINE
+
+from driftlab.study import costs
+from driftlab.study.series import read_series
+from driftlab.study.upkeep import cell_statuses
+
+
+def states(study):
+    plan = study.plan()
+    return {s.cell.estimator.label: s.state for s in cell_statuses(plan, plan.choose({}))}
+
+
+def stamps(study):
+    return {path: path.stat().st_mtime_ns for path in study.root.glob("work/*/*.*")}
+
+
+def test_status_tells_the_four_states_apart(study):
+    study.plugin(LINE, "edited")
+    study.plugin(LINE.replace("slope * x", "1 / 0"), "broken")
+    study.run()
+    study.config["estimators"]["edited"]["slope"] = -3
+    study.config["estimators"]["new"] = {"method": "kernel"}
+    assert states(study) == {"spline": "done", "edited": "stale", "broken": "failed", "new": "missing"}
+    text = driftlab_command("status", study.write())
+    assert "4 cell(s): 1 done, 1 stale, 1 failed, 1 missing" in text
+    assert "To come: roughly" in text
+
+
+def test_rerun_fits_only_the_chosen_cells(study):
+    study.plugin(LINE, sweep={"slope": [-1, -2]})
+    study.run()
+    before, risks = stamps(study), study.table()["risk"]
+    study.config["estimators"]["new"] = {"method": "kernel"}
+    driftlab_command("rerun", study.write(), "--model", "well", "--estimator", "mine")
+    changed = [path.name for path, time in before.items() if path.stat().st_mtime_ns != time]
+    assert [".mine_slope" in name for name in changed] == [True, True]
+    assert study.table()["risk"][:3].equals(risks)
+    assert states(study)["new"] == "missing"
+    assert "did you mean 'well'" in driftlab_command("rerun", "study.yaml", "--model", "wel", succeeds=False)
+
+
+def test_a_replicate_is_regenerated_point_by_point(study):
+    study.run()
+    driftlab_command("replicate", study.write(), 2, "-o", "raw.parquet")
+    raw = pd.read_parquet("raw.parquet")
+    for column, folder in (("x", "paths"), ("y", "observations")):
+        (file,) = study.root.glob(f"work/{folder}/*")
+        np.testing.assert_allclose(raw[column], read_series(file, 1)[2, : len(raw), 0], atol=1e-12)
+
+
+def test_clean_removes_superseded_files_and_only_those(study):
+    study.run()
+    old = set(stamps(study))
+    study.config["seed"] += 1
+    assert "Removed 0 file(s)" in driftlab_command("clean", study.write())  # the summary shows them
+    study.run()
+    (study.root / "work/fits/notes.json").write_text("mine")
+    (leftover := study.root / "work/fits/.a.json.0123456789ab.partial").write_text("{")
+    everything = set(stamps(study))
+    driftlab_command("clean", "study.yaml", "--dry-run")
+    assert set(stamps(study)) == everything
+    driftlab_command("clean", "study.yaml")
+    assert set(stamps(study)) == everything - old - {leftover}
+    assert study.run() == []
+
+
+def test_init_never_overwrites(tmp_path):
+    driftlab_command("init", tmp_path)
+    assert "missing" in driftlab_command("status", tmp_path / "config/rates.yaml")
+    (tmp_path / "config/config.yaml").write_text("mine")
+    assert "exists already" in driftlab_command("init", tmp_path, succeeds=False)
+    assert (tmp_path / "config/config.yaml").read_text() == "mine"
+
+
+@pytest.mark.parametrize("resource", [costs.megabytes, costs.minutes])
+def test_resources_grow_with_the_job_and_the_attempt(study, resource):
+    study.config["schemes"]["long"] = {"delta": 0.01, "N": 10**8, "block": 1}
+    study.config["estimators"] = {"net": {"method": "network", "device": "cuda"}}
+    plan = study.plan()
+    small, large = (plan.specs[names[0]] for names in plan.fits)
+    assert resource(small, 1) < resource(large, 1) < resource(large, 2)
+    assert costs.gpus(small) == 1
+    assert not costs.is_small(small)
