@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from driftlab.observations import Observations
 
 MIN_INCREMENTS = 20
+FASTEST = 2.0  # the largest rate, per step
 MIN_EVIDENCE = 8.0  # twice the log likelihood ratio against white noise
 
 
@@ -28,6 +29,7 @@ class Scales:
     rate: Array
     dt: float
     increments: int
+    evidence: float  # against white noise
 
     @property
     def clean(self) -> bool:
@@ -53,15 +55,22 @@ def estimate(observations: "Observations") -> Scales:
     if not variances[0].all():
         raise InputError("the values are constant, so they say nothing about a drift")
     dt = data.dt if data.stamps is None else _mean_step(data.stamps, data.bounds, data.dt)
-    white, diffusion, rate, evidence = np.transpose([_fit(v / v[0], counts) for v in variances.T])
+    # Whoever asks for blocks says that the motion is slower than they are, however faint it is.
+    size = (data.block or 1) / data.averaged
+    fits = [_fit(v / v[0], counts, FASTEST / max(size, 1)) for v in variances.T]
+    white, diffusion, rate, evidence = np.transpose(fits)
     if evidence.max() < MIN_EVIDENCE:
-        raise InputError(
-            "successive values are uncorrelated: the sampling is too coarse, or the noise too "
-            "strong, to identify a drift"
-        )
+        if size <= 1 or data.dimension > 1:
+            raise InputError(
+                "successive values are uncorrelated: the sampling is too coarse, or the noise too "
+                "strong, to identify a drift"
+            )
+        # Assume motion that is just too faint to see, on a time scale between block and record.
+        rate = np.full(1, (size * counts[0]) ** -0.5)
+        diffusion = 2 * rate * white * np.sqrt(rate / counts[0]) * 4
     # Point samples look like means over a whole step, plus white noise of variance σ²·dt/6.
     noise = (white - diffusion / 6) * variances[0]
-    return Scales(noise, diffusion * variances[0] / dt, rate / dt, dt, int(counts[0]))
+    return Scales(noise, diffusion * variances[0] / dt, rate / dt, dt, int(counts[0]), evidence.max())
 
 
 def _mean_step(stamps: Array, bounds: Array, median: float) -> float:
@@ -84,19 +93,19 @@ def _allan_variances(values: Array, bounds: Array) -> tuple[Array, Array]:
     return np.array(variances), np.array(counts)
 
 
-def _fit(variances: Array, counts: Array) -> tuple[float, float, float, float]:
+def _fit(variances: Array, counts: Array, fastest: float) -> tuple[float, float, float, float]:
     """White noise, σ² and rate in units of the step, and the evidence against pure noise."""
     variances = np.maximum(variances, 1e-12)
     sizes = 2.0 ** np.arange(len(counts))
     freedom = 0.7 * counts  # neighbouring differences overlap
     pure_noise = np.average(variances * sizes, weights=freedom) / sizes
-    *estimates, misfit = _fit_linear(variances, sizes, freedom)
+    *estimates, misfit = _fit_linear(variances, sizes, freedom, fastest)
     evidence = _deviance(variances, pure_noise, freedom) - misfit
     # A nonlinear drift has slower modes too. Drop long blocks until one rate explains the rest.
     levels = len(sizes)
     while levels > 4 and misfit > 2 * levels:
         levels -= 1
-        *estimates, misfit = _fit_linear(variances[:levels], sizes[:levels], freedom[:levels])
+        *estimates, misfit = _fit_linear(variances[:levels], sizes[:levels], freedom[:levels], fastest)
     white, diffusion, rate = estimates
     return white, diffusion, rate, float(evidence)
 
@@ -105,9 +114,9 @@ def _deviance(variances: Array, expected: Array, freedom: Array) -> Array:
     return (variances / expected - 1 - np.log(variances / expected)) @ freedom
 
 
-def _fit_linear(variances: Array, sizes: Array, freedom: Array) -> tuple[float, ...]:
+def _fit_linear(variances: Array, sizes: Array, freedom: Array, fastest: float) -> tuple[float, ...]:
     """Reweighted least squares for the two variances, over a grid of rates."""
-    rates = np.geomspace(0.02 / sizes[-1], 2, 8 * len(sizes) + 40)
+    rates = np.geomspace(0.02 / sizes[-1], fastest, 8 * len(sizes) + 40)
     x = rates[:, None] * sizes
     exact = (2 * x + 4 * np.expm1(-x) - np.expm1(-2 * x)) / x**3
     u, v = 2 / sizes, sizes * np.where(x < 1e-3, 2 / 3, exact)

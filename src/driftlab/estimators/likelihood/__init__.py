@@ -17,12 +17,15 @@ from driftlab.estimators.likelihood.filtering import Filter
 from driftlab.estimators.likelihood.scoring import Solution, maximise
 from driftlab.estimators.settings import NonNegative
 from driftlab.observations import Observations
+from driftlab.scales import MIN_EVIDENCE
 
 BLOCK_SPAN, NOISY_BLOCK_SPAN = 0.04, 0.1  # in relaxation times
-LEAST_BLOCKS = 2**13
+LEAST_BLOCKS = 2**14
+VARYING_DIFFUSION = 0.1  # the sd of log σ² over the data
 MAX_CELLS = {1: 200, 2: 24}
 DIFFUSION_CELLS = {1: 10, 2: 5}
 SAMPLE = 4096
+FAINT_EVIDENCE, FAINT_LOG_SIGMA = 60, 0.3
 
 
 def fit(
@@ -82,20 +85,32 @@ class Problem:
         run, d = Filter(self.blocks, self.rate * self.units.time), self.observations.dimension
         line = Splines(np.tile([-1.0, 1.0], (d, 1)), 1, 1)
         least = np.full(d, self._least_noise())
-        linear = maximise(run, line, self._start(line), priors.linear_priors(line), least, 2, 50)
+        # Faint motion could pass for noise that is fast and strong, so the pilot must hold it.
+        faint = d == 1 and self.observations.scales.evidence < FAINT_EVIDENCE
+        slope, level = (self.rate * self.units.time, FAINT_LOG_SIGMA) if faint else (1e3, 10.0)
+        vague = priors.linear_priors(line, slope, level)
+        linear = maximise(run, line, self._start(line), vague, least, 2, 50)
 
         states = _sample(linear.last.states)
         variances = np.median(_sample(linear.last.variances), axis=0).clip(0)
         splines = self._splines(linear.last.states, variances, cells)
         frames = [priors.Frame(splines, count, states, variances) for count in splines.cells]
-        mixtures = priors.drift_priors(frames[0], _drift_units(linear, frames[0].sd))
-        mixtures += [priors.diffusion_prior(frames[1])] * (2 * d - 1)
+        unit = _drift_units(linear, frames[0].sd)
+        diffusion = [priors.diffusion_prior(frames[1], level)] * (2 * d - 1)
         # Three nodes resolve the splines unless the state is uncertain over more than a cell.
-        blurred = (np.sqrt(variances) > np.ptp(splines.box, axis=1) / splines.drift_cells / 2).any()
-        theta = splines.resampled(linear.theta, line)
-        return maximise(
-            run, splines, theta, mixtures, least, 5 if blurred and d == 1 else 3, 0.5 * d
-        )
+        cell = np.ptp(splines.box, axis=1) / splines.drift_cells
+        nodes = 5 if d == 1 and (np.sqrt(variances) > cell / 2).any() else 3
+
+        def refined(theta: Array, variance: Array | None) -> Solution:
+            mixtures = priors.drift_priors(frames[0], unit, variance) + diffusion
+            return maximise(run, splines, theta, mixtures, least, nodes, 0.5 * d)
+
+        solution = refined(splines.resampled(linear.theta, line), None)
+        if d == 1:
+            variance = splines.evaluate(solution.theta, splines.anchors(splines.drift_cells))[1]
+            if np.log(splines.evaluate(solution.theta, states)[1]).std() > VARYING_DIFFUSION:
+                return refined(solution.theta, variance.ravel())
+        return solution
 
     def _least_noise(self) -> float:
         """Below zero the parameter is blur, which cannot last longer than the step."""
@@ -138,6 +153,11 @@ class Problem:
         rate = _fitted_rate(solution) / units.time
 
         warnings = warnings + diagnostics.check(data, self.blocks, last.states, last.innovations)
+        if data.scales.evidence < MIN_EVIDENCE:
+            warnings.append(
+                "Successive values are almost uncorrelated: the data may be noise alone, and "
+                "the drift is not identified."
+            )
         if rate * data.dt > 1.5:
             warnings.append(
                 "The sampling is coarse: the state relaxes within one step, so the shape of the "
@@ -172,7 +192,9 @@ class Problem:
 def _block_size(data: Observations, rate: float) -> int:
     """Stored values per block: short against the dynamics, the tracks and the whole record."""
     relaxation = 1 / (rate * data.dt)
-    for_speed = min(BLOCK_SPAN * relaxation, data.scales.increments / LEAST_BLOCKS)
+    # The bias of a block is of the order of its span, and must stay below the standard error.
+    span = np.clip(0.5 * np.sqrt(relaxation / data.scales.increments), BLOCK_SPAN / 3, BLOCK_SPAN)
+    for_speed = min(span * relaxation, data.scales.increments / LEAST_BLOCKS)
     # Where noise drowns single steps, means lose nothing and are more nearly Gaussian.
     for_noise = min(NOISY_BLOCK_SPAN * relaxation, data.scales.balanced_block() / 3)
     longest = min((data.block or np.inf) / data.averaged, np.median(np.diff(data.bounds)) / 16)

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from driftlab.arrays import Array
-from driftlab.estimators.likelihood.priors import Prior
+from driftlab.estimators.likelihood.priors import AMPLITUDES, TYPICAL_BEND, Prior
+
+BAND_MARGIN = 1.06  # for what the filter and the quadratic approximation leave out
 
 
 class Posterior:
@@ -32,34 +34,33 @@ class Posterior:
             self.axes.append(axes)
             self.variances.append(variances)
             self.means.append(variances * along @ axes.T)
-        self.weights = self._weights(1.0)
-        self.bend = self._bend(self.weights)
+        self.weights = _normalised(prior.log_weights + self.log_evidence)
+        self.bend = sum((w @ m for w, m in zip(self.weights, self.means)), np.zeros(len(base)))
         self.mean = self.base_mean + self.lift @ self.bend
-
-    def _weights(self, trust: float) -> Array:
-        """Of each shape and amplitude. What they leave of 1 belongs to the base alone."""
-        logs = self.prior.log_weights + trust * self.log_evidence
-        top = logs.max(initial=0)
-        weights = np.exp(logs - top)
-        return weights / (weights.sum() + np.exp(-top))
-
-    def _bend(self, weights: Array) -> Array:
-        return sum((w @ mean for w, mean in zip(weights, self.means)), np.zeros(len(self.lift)))
 
     def covariance(self) -> Array:
         """About the mean, so that it includes the disagreement between the priors."""
-        weights = self.weights
+        # A bend too slight to see can still leave a band, so bands give large ones more weight.
+        caution = np.log(AMPLITUDES / TYPICAL_BEND).clip(max=1.5)
+        weights = _normalised(self.prior.log_weights + self.log_evidence + caution)
         spread = max(1 - weights.sum(), 0) * np.outer(self.bend, self.bend)
         for w, axes, variances, means in zip(weights, self.axes, self.variances, self.means):
             spread += axes * (w @ variances) @ axes.T
             spread += (means - self.bend).T * w @ (means - self.bend)
-        return self.base_covariance + self.lift @ spread @ self.lift.T
+        return BAND_MARGIN**2 * (self.base_covariance + self.lift @ spread @ self.lift.T)
 
     def effective_prior(self) -> Array:
         """One covariance that stands in for the mixture while other fields are fitted."""
         sizes = self.weights @ self.prior.amplitudes**2
         parts = (size * shape @ shape.T for size, shape in zip(sizes, self.prior.shapes))
         return sum(parts, self.prior.base @ self.prior.base.T)
+
+
+def _normalised(logs: Array) -> Array:
+    """Weights of each shape and amplitude. What they leave of 1 belongs to the base alone."""
+    top = logs.max(initial=0)
+    weights = np.exp(logs - top)
+    return weights / (weights.sum() + np.exp(-top))
 
 
 class Averager:

@@ -18,7 +18,7 @@ LINEAR_SD = 0.4  # this also cancels most of the bias of 4/T in the rate of a sh
 POLYNOMIALS = {2: 0.2, 3: 0.4, 5: 0.12}
 SYMMETRIC_CUBIC = 0.35
 SMOOTH_BENDS = {2.5: 0.2, 1.5: 0.3, 0.9: 0.3, 0.5: 0.2, 0.25: 0.1}
-FINER_BEND = 0.02
+FINER_BEND, BEND_WITH_DIFFUSION = 0.02, 4.0
 DIFFUSION_BENDS = {4: 0.05, 2: 0.06, 1: 0.045, 0.5: 0.02}
 TYPICAL_BEND, TYPICAL_DIFFUSION_BEND = 0.27, 0.2
 REACH = 1.6  # in sd
@@ -80,19 +80,25 @@ class Frame:
         return [([0], 1.0)] if len(self.sd) == 1 else [([0, 1], 0.5), ([0], 0.25), ([1], 0.25)]
 
 
-def linear_priors(splines: Splines) -> list[Prior]:
-    """A linear drift and a constant diffusion, with nothing assumed of their size."""
+def linear_priors(splines: Splines, slope: float, level: float) -> list[Prior]:
+    """A linear drift and a constant diffusion, with these sd for its slope and for log σ."""
     d = splines.dimension
     anchors = splines.anchors(splines.drift_cells)
-    bases = [1e3 * np.column_stack([np.ones(len(anchors)), anchors])] * d
-    bases += [np.full(((splines.diffusion_cells + 3) ** d, 1), 10.0)] * (2 * d - 1)
+    bases = [slope * np.column_stack([np.ones(len(anchors)), anchors])] * d
+    bases += [np.full(((splines.diffusion_cells + 3) ** d, 1), level)] * (2 * d - 1)
     return [Prior(base, [], AMPLITUDES, np.empty((0, len(AMPLITUDES)))) for base in bases]
 
 
-def drift_priors(frame: Frame, units: Array) -> list[Prior]:
-    """One prior per component, in its own unit of drift."""
+def drift_priors(frame: Frame, units: Array, variance: Array | None = None) -> list[Prior]:
+    """One prior per component, in its own unit. `variance` is σ² at the anchors, if it varies."""
     linear = frame.monomials(0, 1, list(range(len(units))))
-    shapes, weights = zip(*_drift_shapes(frame, frame.orthonormal(linear)))
+    base = frame.orthonormal(linear)
+    bends = list(_drift_shapes(frame, base))
+    if variance is not None:
+        # b = σ²(log p)′/2 + (σ²)′/2 for the invariant density p, so a drift tends to bend with σ.
+        terms = [variance[:, None] * linear, np.gradient(variance, frame.x[:, 0])]
+        bends.append((frame.beyond(base, np.column_stack(terms)), BEND_WITH_DIFFUSION))
+    shapes, weights = zip(*bends)
     log_weights = _log_weights(np.array(weights), TYPICAL_BEND)
     return [Prior(LINEAR_SD * u * linear, list(shapes), u * AMPLITUDES, log_weights) for u in units]
 
@@ -113,7 +119,7 @@ def _drift_shapes(frame: Frame, linear: Array) -> Iterator[tuple[Array, float]]:
             length /= 2
 
 
-def diffusion_prior(frame: Frame) -> Prior:
+def diffusion_prior(frame: Frame, level: float) -> Prior:
     constant = np.ones((len(frame.x), 1))
     shapes, weights = [], []
     for axes, share in frame.input_sets():
@@ -121,7 +127,7 @@ def diffusion_prior(frame: Frame) -> Prior:
             shapes.append(frame.beyond(constant, frame.gaussian_process(length, axes)))
             weights.append(share * weight)
     return Prior(
-        10 * constant, shapes, AMPLITUDES, _log_weights(np.array(weights), TYPICAL_DIFFUSION_BEND)
+        level * constant, shapes, AMPLITUDES, _log_weights(np.array(weights), TYPICAL_DIFFUSION_BEND)
     )
 
 
