@@ -33,3 +33,7 @@ def process_cost(command, **options):
     if status:
         raise RuntimeError(f"{command} failed")
     return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def least_process_cost(command, repeats=3, **options):
+    return min(process_cost(command, **options) for _ in range(repeats))

@@ -20,10 +20,19 @@ def series(tmp_path_factory):
 
 def test_a_simulated_file_gives_back_its_model(series, tmp_path):
     curves, saved = tmp_path / "curves.csv", tmp_path / "fit.npz"
-    result = json.loads(driftlab_command("fit", series, "--json", "--curves", curves, "--save", saved))
+    result = json.loads(
+        driftlab_command("fit", series, "--json", "--curves", curves, "--save", saved)
+    )
     (point,) = result["fixed_points"]
     assert (result["n"], result["warnings"], point["stable"]) == (50_000, [], True)
-    found = [result["dt"], result["sigma"], result["D"], result["noise_sd"], point["x"], point["rate"]]
+    found = [
+        result["dt"],
+        result["sigma"],
+        result["D"],
+        result["noise_sd"],
+        point["x"],
+        point["rate"],
+    ]
     assert found == pytest.approx([0.01, 0.8, 0.32, 0.2, 1, 2], rel=0.12)
     table = pd.read_csv(curves)
     np.testing.assert_allclose(table[["lower", "upper"]].T, driftlab.load(saved).band(table["x"]))
@@ -32,8 +41,15 @@ def test_a_simulated_file_gives_back_its_model(series, tmp_path):
 
 
 def test_the_summary_states_what_was_used(series):
-    text = driftlab_command("fit", series, "--method", "spline", "--set", "level=0", "--time-unit", "ms")
-    for words in ("50,000 points", "per ms", "Values: column 'x'", "Time: column 'time', step 0.01"):
+    text = driftlab_command(
+        "fit", series, "--method", "spline", "--set", "level=0", "--time-unit", "ms"
+    )
+    for words in (
+        "50,000 points",
+        "per ms",
+        "Values: column 'x'",
+        "Time: column 'time', step 0.01",
+    ):
         assert words in text
 
 

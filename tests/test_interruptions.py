@@ -64,7 +64,9 @@ def test_editing_the_config_during_a_run_poisons_nothing(study, held):
 
 
 def test_a_killed_job_stops_no_other_cell(study):
-    study.plugin(LINE.replace("    return", "    import os\n    os.kill(os.getpid(), 9)\n    return"))
+    study.plugin(
+        LINE.replace("    return", "    import os\n    os.kill(os.getpid(), 9)\n    return")
+    )
     assert "Report of the finished cells" in study.snakemake(succeeds=False)
     assert study.table()["failed"].tolist() == [0, 4]
     assert "1 done, 1 failed" in driftlab_command("status", study.write())

@@ -16,7 +16,9 @@ X = np.linspace(-1, 1, 11)
 
 
 def ou(rate, dt, n, seed=0, **more):
-    return driftlab.simulate(f"-{rate}*x", dt=dt, n=n, seed=seed, simulator="ornstein_uhlenbeck", **more)
+    return driftlab.simulate(
+        f"-{rate}*x", dt=dt, n=n, seed=seed, simulator="ornstein_uhlenbeck", **more
+    )
 
 
 def noisy(x, sd, seed=0):

@@ -20,7 +20,9 @@ def test_the_slope_of_an_estimator_whose_rate_is_known(study):
     model = {"drift": "0", "start": 0, "domain": [-1e3, 1e3], "smoothness": {"beta": 2}}
     study.config |= {"replicates": 64, "models": {"flat": model}, "estimators": {}}
     study.config["noises"] = {"none": {"law": "none"}}
-    study.config["schemes"] = {"ladder": {"T": [10, 100, 1000], "delta": "0.1*T**-0.25", "block": 1}}
+    study.config["schemes"] = {
+        "ladder": {"T": [10, 100, 1000], "delta": "0.1*T**-0.25", "block": 1}
+    }
     study.plugin(MEAN)
     study.run()
     row = study.table("rates").iloc[0]
@@ -45,7 +47,9 @@ def test_exponents_of_the_minimax_rate(declared, dimension, exponent):
 def test_the_rough_family_is_as_smooth_as_it_says(beta):
     model = build_model(family_drift("rough", 1, beta, 1), "1")
     x, steps = np.linspace(-2, 2, 4001)[:, None], np.array([2.0**-4, 2.0**-8])
-    differences = [np.diff([model.true_drift(x + k * h) for k in range(5)], 4, axis=0) for h in steps]
+    differences = [
+        np.diff([model.true_drift(x + k * h) for k in range(5)], 4, axis=0) for h in steps
+    ]
     sizes = [np.sqrt(np.mean(difference**2)) for difference in differences]
     assert np.log2(sizes[0] / sizes[1]) / 4 == pytest.approx(beta, abs=0.05)
 

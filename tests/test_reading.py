@@ -55,6 +55,9 @@ def test_spellings_of_one_table(read, marks, encoding, end, title, newest_first,
     [
         rows(TIMES, VALUES),
         FRAME.to_csv(),
+        "t,x\n" + rows(pd.to_timedelta(TIMES, unit="s"), VALUES),
+        "run,t,x\n,-,-\n" + rows(["a"] * 120, TIMES, VALUES),
+        "t,x\n" + rows(TIMES, [f"${v}" if v > 0 else f"(${-v})" for v in VALUES]),
         "time,level\ns,mm\n" + rows(TIMES, VALUES),
         "# t x\n" + rows(TIMES, VALUES, separator="   "),
         '@ title "x"\n@TYPE xy\n' + rows(TIMES, VALUES, separator=" "),
@@ -65,6 +68,13 @@ def test_spellings_of_one_table(read, marks, encoding, end, title, newest_first,
 )
 def test_headers_comments_and_footers(read, text):
     assert_holds(read(text))
+
+
+@pytest.mark.parametrize("header", ["", "x\n"])
+@pytest.mark.parametrize("spelling", ["{}", "{:e}"])
+def test_a_lone_column_with_decimal_commas_is_one_column(read, header, spelling):
+    text = rows(map(spelling.format, VALUES)).replace(".", ",")
+    assert_holds(read(header + text, dt=0.25))
 
 
 def test_binary_formats(read, tmp_path):
@@ -79,7 +89,16 @@ def test_binary_formats(read, tmp_path):
 
 @pytest.mark.parametrize(
     "spelling",
-    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y", "%d %b %Y", '"%B %d, %Y"', "%Y%m%d", "%Y-%m-%dT%H:%M:%SZ"],
+    [
+        "%Y-%m-%d",
+        "%d/%m/%Y",
+        "%m/%d/%y",
+        "%d.%m.%Y",
+        "%d %b %Y",
+        '"%B %d, %Y"',
+        "%Y%m%d",
+        "%Y-%m-%dT%H:%M:%SZ",
+    ],
 )
 def test_dates(read, spelling):
     reading = read("date,price\n" + rows(DAYS.strftime(spelling), VALUES))
@@ -108,7 +127,9 @@ def test_rounded_times(read, step, digits):
 
 def test_tracks_by_id_by_column_and_by_row(read):
     tracks = VALUES.reshape(3, 40)
-    long = pd.DataFrame({"track": np.repeat(list("abc"), 40), "t": np.tile(TIMES[:40], 3), "x": VALUES})
+    long = pd.DataFrame(
+        {"track": np.repeat(list("abc"), 40), "t": np.tile(TIMES[:40], 3), "x": VALUES}
+    )
     readings = [
         read(long.sample(frac=1, random_state=0).to_csv(index=False)),
         read(rows(*tracks), dt=0.25, tracks_in="columns"),
@@ -137,10 +158,16 @@ def test_logarithms_ages_and_frames(read):
         ("t,x\n" + rows(TIMES, VALUES) + "30.0", "cut short"),
         (rows(VALUES), "--dt"),
         ("t,a,b\n" + rows(TIMES, VALUES, -VALUES), r"\(a, b\): give --column"),
+        ("t,x\n" + rows(["about 0", *TIMES[1:]], VALUES), "row 2: 'about 0'"),
+        ("t,x\n" + rows(TIMES, [f"{v} kg" for v in VALUES]), "'x' holds text"),
         ("age,x\n" + rows(TIMES, VALUES), "--ages"),
         ("t,x\n" + rows([*TIMES[:9], TIMES[8], *TIMES[10:]], VALUES), "rows 10 and 11"),
         ("t,x\n" + rows(TIMES, [*VALUES[:70], "oops", *VALUES[71:]]), "row 72: 'oops'"),
-        ("date,x\n" + rows(pd.date_range("2001", periods=120, freq="MS").strftime("%d/%m/%Y"), VALUES), "--day-first"),
+        (
+            "date,x\n"
+            + rows(pd.date_range("2001", periods=120, freq="MS").strftime("%d/%m/%Y"), VALUES),
+            "--day-first",
+        ),
     ],
     ids=lambda value: value[:12] if isinstance(value, str) else "bytes",
 )

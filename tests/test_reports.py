@@ -15,7 +15,9 @@ import driftlab
 
 mpl.use("agg")
 HOSTILE = "_<script>alert(1)</script> $\\frac{$ 50% &"
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+BROWSER = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
 BROWSER_FLAGS = [
     *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
@@ -34,7 +36,9 @@ def images(page):
 def fit_of(dimension, method):
     drift = [f"-x{j + 1}" for j in range(dimension)]
     x = driftlab.simulate(drift, dt=0.02, n=5000, seed=0)
-    return driftlab.fit(pd.DataFrame(x, columns=[HOSTILE, "b", "c"][:dimension]), 0.02, method=method)
+    return driftlab.fit(
+        pd.DataFrame(x, columns=[HOSTILE, "b", "c"][:dimension]), 0.02, method=method
+    )
 
 
 @pytest.fixture
@@ -49,7 +53,8 @@ def reported(study):
 
 
 @pytest.mark.parametrize(
-    ("dimension", "method", "count"), [(1, None, 7), (2, None, 6), (1, "kernel", 3), (3, "spline", 2)]
+    ("dimension", "method", "count"),
+    [(1, None, 7), (2, None, 6), (1, "kernel", 3), (3, "spline", 2)],
 )
 def test_the_fit_report_and_plot_show_the_same_panels(dimension, method, count, tmp_path):
     fit = fit_of(dimension, method)
@@ -71,7 +76,9 @@ def test_the_study_report_shows_the_summary(reported):
     assert "AssertionError: &lt;b&gt;" in page
     assert "<script" not in page
     assert len(images(page)) == len(list(reported.root.glob("figures/*.pdf"))) == 3
-    np.testing.assert_allclose(pd.read_csv(reported.root / "tables/risk.csv")["risk"], summary["risk"])
+    np.testing.assert_allclose(
+        pd.read_csv(reported.root / "tables/risk.csv")["risk"], summary["risk"]
+    )
     latex = (reported.root / "tables/risk.tex").read_text()
     assert r"\$\textbackslash{}frac\{\$ 50\% \&" in latex
 

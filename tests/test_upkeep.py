@@ -26,7 +26,12 @@ def test_status_tells_the_four_states_apart(study):
     study.run()
     study.config["estimators"]["edited"]["slope"] = -3
     study.config["estimators"]["new"] = {"method": "kernel"}
-    assert states(study) == {"spline": "done", "edited": "stale", "broken": "failed", "new": "missing"}
+    assert states(study) == {
+        "spline": "done",
+        "edited": "stale",
+        "broken": "failed",
+        "new": "missing",
+    }
     text = driftlab_command("status", study.write())
     assert "4 cell(s): 1 done, 1 stale, 1 failed, 1 missing" in text
     assert "To come: roughly" in text
@@ -42,7 +47,9 @@ def test_rerun_fits_only_the_chosen_cells(study):
     assert [".mine_slope" in name for name in changed] == [True, True]
     assert study.table()["risk"][:3].equals(risks)
     assert states(study)["new"] == "missing"
-    assert "did you mean 'well'" in driftlab_command("rerun", "study.yaml", "--model", "wel", succeeds=False)
+    assert "did you mean 'well'" in driftlab_command(
+        "rerun", "study.yaml", "--model", "wel", succeeds=False
+    )
 
 
 def test_a_replicate_is_regenerated_point_by_point(study):

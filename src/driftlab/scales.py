@@ -70,7 +70,9 @@ def estimate(observations: "Observations") -> Scales:
         diffusion = 2 * rate * white * np.sqrt(rate / counts[0]) * 4
     # Point samples look like means over a whole step, plus white noise of variance σ²·dt/6.
     noise = (white - diffusion / 6) * variances[0]
-    return Scales(noise, diffusion * variances[0] / dt, rate / dt, dt, int(counts[0]), evidence.max())
+    return Scales(
+        noise, diffusion * variances[0] / dt, rate / dt, dt, int(counts[0]), evidence.max()
+    )
 
 
 def _mean_step(stamps: Array, bounds: Array, median: float) -> float:
@@ -105,7 +107,9 @@ def _fit(variances: Array, counts: Array, fastest: float) -> tuple[float, float,
     levels = len(sizes)
     while levels > 4 and misfit > 2 * levels:
         levels -= 1
-        *estimates, misfit = _fit_linear(variances[:levels], sizes[:levels], freedom[:levels], fastest)
+        *estimates, misfit = _fit_linear(
+            variances[:levels], sizes[:levels], freedom[:levels], fastest
+        )
     white, diffusion, rate = estimates
     return white, diffusion, rate, float(evidence)
 
@@ -114,7 +118,9 @@ def _deviance(variances: Array, expected: Array, freedom: Array) -> Array:
     return (variances / expected - 1 - np.log(variances / expected)) @ freedom
 
 
-def _fit_linear(variances: Array, sizes: Array, freedom: Array, fastest: float) -> tuple[float, ...]:
+def _fit_linear(
+    variances: Array, sizes: Array, freedom: Array, fastest: float
+) -> tuple[float, ...]:
     """Reweighted least squares for the two variances, over a grid of rates."""
     rates = np.geomspace(0.02 / sizes[-1], fastest, 8 * len(sizes) + 40)
     x = rates[:, None] * sizes

@@ -7,7 +7,7 @@ import numpy as np
 from driftlab.arrays import Array
 from driftlab.estimators.likelihood.priors import AMPLITUDES, TYPICAL_BEND, Prior
 
-BAND_MARGIN = 1.06  # for what the filter and the quadratic approximation leave out
+BAND_MARGIN = 1.04  # for what the filter and the quadratic approximation leave out
 
 
 class Posterior:

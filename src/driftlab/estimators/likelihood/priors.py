@@ -18,9 +18,10 @@ LINEAR_SD = 0.4  # this also cancels most of the bias of 4/T in the rate of a sh
 POLYNOMIALS = {2: 0.2, 3: 0.4, 5: 0.12}
 SYMMETRIC_CUBIC = 0.35
 SMOOTH_BENDS = {2.5: 0.2, 1.5: 0.3, 0.9: 0.3, 0.5: 0.2, 0.25: 0.1}
-FINER_BEND, BEND_WITH_DIFFUSION = 0.02, 4.0
+FINER_BEND = 0.02
 DIFFUSION_BENDS = {4: 0.05, 2: 0.06, 1: 0.045, 0.5: 0.02}
 TYPICAL_BEND, TYPICAL_DIFFUSION_BEND = 0.27, 0.2
+BEND_WITH_DIFFUSION = 0.5
 REACH = 1.6  # in sd
 AMPLITUDES = np.geomspace(0.02, 100, 22)
 
@@ -57,10 +58,10 @@ class Frame:
         weighted = np.sqrt(self.mass + 1e-9)[:, None] * columns
         return columns @ np.linalg.inv(np.linalg.qr(weighted, mode="r"))
 
-    def beyond(self, base: Array, shape: Array) -> Array:
-        """What `shape` adds to an orthonormal `base`, scaled to a mean square of 1."""
+    def beyond(self, base: Array, shape: Array, unit: float | None = None) -> Array:
+        """What `shape` adds to an orthonormal `base`, in `unit` or with a mean square of 1."""
         rest = shape - base @ ((base.T * self.mass) @ shape)
-        return rest / np.sqrt(self.mass @ (rest**2).sum(axis=1))
+        return rest / (unit or np.sqrt(self.mass @ (rest**2).sum(axis=1)))
 
     def gaussian_process(self, length: float, axes: list[int]) -> Array:
         """A factor of the squared-exponential covariance, which is a product over the axes."""
@@ -92,15 +93,15 @@ def linear_priors(splines: Splines, slope: float, level: float) -> list[Prior]:
 def drift_priors(frame: Frame, units: Array, variance: Array | None = None) -> list[Prior]:
     """One prior per component, in its own unit. `variance` is σ² at the anchors, if it varies."""
     linear = frame.monomials(0, 1, list(range(len(units))))
-    base = frame.orthonormal(linear)
-    bends = list(_drift_shapes(frame, base))
+    lines, base = frame.orthonormal(linear), LINEAR_SD * linear
     if variance is not None:
         # b = σ²(log p)′/2 + (σ²)′/2 for the invariant density p, so a drift tends to bend with σ.
-        terms = [variance[:, None] * linear, np.gradient(variance, frame.x[:, 0])]
-        bends.append((frame.beyond(base, np.column_stack(terms)), BEND_WITH_DIFFUSION))
-    shapes, weights = zip(*bends)
+        terms = np.column_stack([variance[:, None] * linear, np.gradient(variance, frame.x[:, 0])])
+        unit = frame.mass @ variance
+        base = np.column_stack([base, BEND_WITH_DIFFUSION * frame.beyond(lines, terms, unit)])
+    shapes, weights = zip(*_drift_shapes(frame, lines))
     log_weights = _log_weights(np.array(weights), TYPICAL_BEND)
-    return [Prior(LINEAR_SD * u * linear, list(shapes), u * AMPLITUDES, log_weights) for u in units]
+    return [Prior(u * base, list(shapes), u * AMPLITUDES, log_weights) for u in units]
 
 
 def _drift_shapes(frame: Frame, linear: Array) -> Iterator[tuple[Array, float]]:
@@ -127,7 +128,10 @@ def diffusion_prior(frame: Frame, level: float) -> Prior:
             shapes.append(frame.beyond(constant, frame.gaussian_process(length, axes)))
             weights.append(share * weight)
     return Prior(
-        level * constant, shapes, AMPLITUDES, _log_weights(np.array(weights), TYPICAL_DIFFUSION_BEND)
+        level * constant,
+        shapes,
+        AMPLITUDES,
+        _log_weights(np.array(weights), TYPICAL_DIFFUSION_BEND),
     )
 
 

@@ -14,11 +14,11 @@ MISSING = {
 }
 SPACES = " \u00a0\u202f\u2009"
 GROUPS = f"[{SPACES}'’]"
-NUMBER = re.compile(
-    rf"'?[-+−]?(((\d{{1,3}}(([.,]|{GROUPS})\d{{3}})+|\d+)([.,]\d*)?|[.,]\d+)([ed][-+−]?\d+)?"
-    r"|inf(inity)?)",
-    re.IGNORECASE,
-)
+CURRENCY = f"[{SPACES}]?[$€£¥][{SPACES}]?"
+DIGITS = rf"((\d{{1,3}}(([.,]|{GROUPS})\d{{3}})+|\d+)([.,]\d*)?|[.,]\d+)([ed][-+−]?\d+)?"
+AMOUNT = f"({CURRENCY})?{DIGITS}({CURRENCY})?"
+# Accountants write a negative number in brackets, or with its sign last.
+NUMBER = re.compile(rf"'?[-+−]?({AMOUNT}|inf(inity)?)|\({AMOUNT}\)|{AMOUNT}-", re.I | re.ASCII)
 CLOCK = r"\d+:\d\d(:\d\d)?([.,]\d+)?( ?[ap]\.?m\.?)?"
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DAY = (
@@ -27,8 +27,10 @@ DAY = (
     rf"|(\d\d?(st|nd|rd|th|\.)?[- /]?)?{MONTH}[- /]?(\d\d?(st|nd|rd|th)?,?[- /])?\d{{2,4}}"
     rf"|\d{{4}}[- /]{MONTH}([- /]\d\d?)?)"
 )
-DATE = re.compile(rf"{CLOCK}|{DAY}(,?[ T_]+{CLOCK} ?(z|utc|gmt)?([-+]\d\d:?(\d\d)?)?)?", re.I)
-THOUSANDS_OR_DECIMALS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+DATE = re.compile(
+    rf"(\d+ days?,? )?{CLOCK}|{DAY}(,?[ T_]+{CLOCK} ?(z|utc|gmt)?([-+]\d\d:?(\d\d)?)?)?", re.I
+)
+THOUSANDS_OR_DECIMALS = re.compile(r"[^\d.,]*[1-9]\d{0,2}[.,]\d{3}\D*")
 
 
 def kind(cell: str, missing: Sequence[str] = ()) -> Literal["missing", "number", "date", "text"]:
@@ -58,6 +60,9 @@ def is_missing(text: pd.Series, missing: Sequence[str]) -> pd.Series:
 def to_numbers(text: pd.Series, mark: Mark) -> pd.Series:
     """NaN for a cell that is not a number with this decimal mark."""
     group = r"\." if mark == "comma" else ","
+    text = text.str.replace(CURRENCY, "", regex=True)
+    text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)
+    text = text.str.replace(r"^(.*\d)-$", r"-\1", regex=True)
     grouped = text.str.match(
         rf"'?[-+−]?[1-9]\d{{0,2}}(({group}|{GROUPS})\d{{3}})+([^\d]|$)", na=False
     )

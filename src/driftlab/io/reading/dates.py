@@ -34,6 +34,10 @@ def read_times(table: Table, column: Column) -> tuple[Array, bool]:
     text = column.text.mask(cells.is_missing(column.text, table.options.missing))
     if text.iloc[:1000].str.contains(r":\d\d,\d").any():
         text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
+    if re.match(r"\d+ day", text.dropna().iloc[0]):
+        seconds = _seconds(pd.to_timedelta(text, errors="coerce"))
+        table.refuse_unread(column, np.isnan(seconds), "a duration")
+        return seconds, True
     clock_only = re.fullmatch(cells.CLOCK, text.dropna().iloc[0], re.IGNORECASE)
     seconds = _clock(table, text) if clock_only else _seconds(_dates(table, column, text))
     table.refuse_unread(column, np.isnan(seconds), "a date or time")

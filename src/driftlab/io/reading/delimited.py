@@ -31,7 +31,7 @@ def parse_text(text: str, options: ReadOptions) -> Table:
     if layout.width > MAX_COLUMNS:
         raise InputError(f"the limit is {MAX_COLUMNS} columns: save a long series as a column")
     body = text[sum(len(line) + 1 for line in head[: layout.first]) :]
-    body, footer = _without_footer(body, layout, head[layout.first], options)
+    body, footer = _without_footer(body, layout, options)
     ignored = _lines_to_ignore(body, layout, head)
     body = ignored.sub("", body) if ignored else body
     frame = _parse(body, layout)
@@ -44,6 +44,8 @@ def parse_text(text: str, options: ReadOptions) -> Table:
     table = Table(columns, rows, options, [_describe(layout)], layout.decimal)
     if footer:
         table.notes.append(f"Left out {footer} line(s) of text or totals at the end.")
+    if not body.endswith("\n"):
+        table.notes.append("The last line has no line end: check that the file is not cut short.")
     if label := re.search(r'^@\s*xaxis\s+label\s+"Time \((\w+)\)', "\n".join(head), re.MULTILINE):
         table.time_unit = label[1]
     if len(short := np.flatnonzero(frame[layout.width - 1].isna())):
@@ -63,11 +65,11 @@ def _head(text: str) -> list[str]:
     return lines[: next(islice(live, HEAD_LINES, None), len(lines))]
 
 
-def _without_footer(body: str, layout: Layout, first: str, options: ReadOptions) -> tuple[str, int]:
+def _without_footer(body: str, layout: Layout, options: ReadOptions) -> tuple[str, int]:
     def kinds(line: str) -> list[str]:
         return [cells.kind(cell, options.missing) for cell in split(line, layout.separator)]
 
-    expected, dropped, end = kinds(first), 0, len(body)
+    expected, dropped, end = kinds(layout.typical), 0, len(body)
     while end and dropped < FOOTER_LINES:
         start = body.rfind("\n", 0, end) + 1
         line = body[start:end]

@@ -16,7 +16,7 @@ from driftlab.io.reading.options import ReadOptions
 from driftlab.io.reading.table import Column, Table
 
 MAX_BYTES = 2 * 10**9
-ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "cp1252", "latin_1"]
+ENCODINGS = ["utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
 FORMATS = "CSV or other delimited text, Parquet, .npy or .xlsx"
 
 

@@ -24,6 +24,7 @@ class Layout:
     headers: list[list[str]]  # the main one first
     decimal: cells.Mark | None
     titles: int
+    typical: str  # a full line of data
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -59,8 +60,8 @@ def find_layout(lines: list[str], options: ReadOptions) -> Layout:
     separator = max(SEPARATORS, key=merit)
     if not merit(separator):
         raise InputError("it holds text, but no column of numbers")
-    if separator != "," and all(re.fullmatch(r"\s*[-+−]?\d+(,\d+)?\s*", line) for line in voters):
-        separator = _comma_role(lines, live, options) or separator
+    if all(re.fullmatch(r"\s*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?\s*", line) for line in voters):
+        separator = _comma_role(lines, live, options) or "\t"
     body = [row for line in voters if any(row := split(line, separator))]
     widths = Counter(map(len, body))
     width, ragged = widths.most_common(1)[0][0], options.tracks_in is not None and len(widths) > 1
@@ -82,6 +83,8 @@ def find_layout(lines: list[str], options: ReadOptions) -> Layout:
     above = [i for i in live if i < first]
     while above and is_data(rows[above[-1]]) and above[-1] == first - 1:
         first = above.pop()  # rows of missing values are data too
+    if above and _is_flawed_data([rows[i] for i in above[-2:]], numeric, width):
+        first = above.pop()
     if _numbers_the_columns(rows[first], body):
         above.append(first)
         first += 1
@@ -90,9 +93,9 @@ def find_layout(lines: list[str], options: ReadOptions) -> Layout:
     decimal = options.decimal or cells.decimal_mark(cell for row in body for cell in row[:50])
     if decimal is None and separator == ";" and any("," in line for line in voters):
         decimal = "comma"
-    return Layout(
-        separator, first, width, ragged, headers, decimal, max(len(above) - len(headers), 0)
-    )
+    titles = max(len(above) - len(headers), 0)
+    typical = max(voters, key=lambda line: sum(map(is_value, split(line, separator)[:50])))
+    return Layout(separator, first, width, ragged, headers, decimal, titles, typical)
 
 
 def _comma_role(lines: list[str], live: list[int], options: ReadOptions) -> str | None:
@@ -102,7 +105,7 @@ def _comma_role(lines: list[str], live: list[int], options: ReadOptions) -> str 
         return None
     if options.decimal:
         return "," if options.decimal == "point" else None
-    if any(re.search(r",0\d|^-0,", line) or "," not in line for line in numeric):
+    if any(re.search(r",0\d|^-0,|[eE]", line) or "," not in line for line in numeric):
         return None
     heads = [lines[i] for i in live[:20] if cells.kind(lines[i]) == "text"]
     if heads:
@@ -110,6 +113,15 @@ def _comma_role(lines: list[str], live: list[int], options: ReadOptions) -> str 
     raise InputError(
         f"{numeric[0]!r} may be one number or two columns: give --decimal comma or --decimal point"
     )
+
+
+def _is_flawed_data(rows: list[list[str]], numeric: list[int], width: int) -> bool:
+    """A row of values with a word among them, right below the names, is no second header."""
+    if len(rows) < 2 or any(len(row) != width for row in rows):
+        return False
+    names, last = ([cells.kind(row[j]) for j in numeric] for row in rows)
+    digits = all(re.search(r"\d", rows[1][j]) for j in numeric)
+    return set(names) == {"text"} and digits and bool({"number", "date"} & set(last))
 
 
 def _numbers_the_columns(row: list[str], body: list[list[str]]) -> bool:

@@ -95,6 +95,8 @@ def _time_column(table: Table, free: list[Column], options: ReadOptions) -> Colu
     pattern = f"{vocabulary.TIME}|{vocabulary.AGE}"
     named = [c for c in usable if (c.kind == "date" or c.is_called(pattern)) and _varies(c)]
     if len(usable) + len(options.columns) < 2:
+        if named and (named[0].kind == "date" or len(table.columns) > 1):
+            raise InputError(_without_values(table))
         return None
     if not named:
         rising = [c for c in usable if _is_monotone(table, c) and not c.is_called(vocabulary.FRAME)]
@@ -102,6 +104,12 @@ def _time_column(table: Table, free: list[Column], options: ReadOptions) -> Colu
     if options.dt is not None and len(named) > 1:
         named = [c for c in named if c.kind == "date"][:1] or named[:1]
     return _only(named, "the time", "--time")
+
+
+def _without_values(table: Table) -> str:
+    words = [column for column in table.columns if column.kind == "text"]
+    example = f": {words[-1]} holds text, such as {words[-1].sample[-1][:40]!r}" if words else ""
+    return f"it has no column of values{example}"
 
 
 def _varies(column: Column) -> bool:
@@ -149,12 +157,12 @@ def _value_columns(
         plain = [c for c in numeric if not (c.is_called(clocks) or _counts(table, c))]
         numeric = [column for column in plain if _varies(column)] or plain
     if not numeric:
-        raise InputError("it has no column of values")
+        raise InputError(_without_values(table))
     if len(numeric) == 1 or options.tracks_in:
         return numeric
     coordinates = [column for column in numeric if column.is_called(vocabulary.COORDINATE)]
     if len(coordinates) > 1:
-        return coordinates
+        return sorted(coordinates, key=lambda column: (len(column.name), column.name.lower()))
     if len(numeric) == 2 and time is None and not any(column.labels for column in numeric):
         return numeric
     listed = ", ".join(choices(numeric[:12])) + ", …" * (len(numeric) > 12)
