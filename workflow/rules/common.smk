@@ -1,3 +1,4 @@
+import inspect
 import os
 import shlex
 import sys
@@ -9,9 +10,9 @@ from driftlab.study import costs, layout
 
 BASE = Path(workflow.basedir)
 # Without the padding, glibc hands large arrays back and faults them in again for each replicate.
-ENVIRONMENT = "NUMBA_NUM_THREADS={threads} MALLOC_TOP_PAD_=67108864 "
-CONDA = str(BASE / "envs/environment.yaml")
+ENVIRONMENT = "NUMBA_NUM_THREADS={threads} MALLOC_TOP_PAD_=67108864"
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
+CONDA = str(BASE / "envs/environment.yaml") if IN_CONDA else None
 study = None
 
 # Only the main process reads the config. Jobs read their specs, which never change.
@@ -36,14 +37,19 @@ wildcard_constraints:
     name=r"[\w.]+-[0-9a-f]{16}",
 
 
-def spec_file(wildcards):
-    return str(layout.spec_path(Path(wildcards.root), wildcards.name))
+def per_job(function):
+    """Snakemake inspects such a function anew for each job, which would double a dry run."""
+    function.__signature__ = inspect.signature(function)
+    return function
 
 
 def spec_of(wildcards):
-    return study.plan.specs[wildcards.name] if study else layout.read_spec(spec_file(wildcards))[1]
+    if study:
+        return study.plan.specs[wildcards.name]
+    return layout.read_spec(layout.spec_path(Path(wildcards.root), wildcards.name))[1]
 
 
+@per_job
 def job_inputs(wildcards):
     """A finished job asks for nothing that is gone, and timestamps never make it stale."""
     spec = spec_of(wildcards)
@@ -52,21 +58,30 @@ def job_inputs(wildcards):
     return [ancient(file) for file in files if not finished or os.path.exists(file)]
 
 
+@per_job
 def memory(wildcards, attempt):
     return costs.megabytes(spec_of(wildcards), attempt)
 
 
+@per_job
 def minutes(wildcards, attempt):
     return costs.minutes(spec_of(wildcards), attempt)
 
 
+@per_job
+def gpus(wildcards):
+    return costs.gpus(spec_of(wildcards)) or None
+
+
+@per_job
 def group_of(wildcards):
-    return study.group(wildcards.name) if study else None
+    if study and workflow.group_settings.group_components:
+        return study.group(wildcards.name)
 
 
-def script(name):
+def script(name, spec="{wildcards.root:q}/" + layout.SPEC.format(name="{wildcards.name}")):
     python = shlex.quote(sys.executable)
     if IN_CONDA:
         python = "PYTHONPATH={wildcards.root:q}/" + layout.LIBRARY + " python"
     file = shlex.quote(str(BASE / "scripts" / f"{name}.py"))
-    return ENVIRONMENT + python + " " + file + " {params.spec:q} >{log:q} 2>&1"
+    return " ".join([ENVIRONMENT, python, file, spec, ">{log:q} 2>&1"])

@@ -12,8 +12,6 @@ rule fit:
     resources:
         mem_mb=memory,
         runtime=minutes,
-        gpu=lambda wildcards: costs.gpus(spec_of(wildcards)) or None,
-    params:
-        spec=spec_file,
+        gpu=gpus,
     shell:
         script("fit")

@@ -12,7 +12,5 @@ rule observe:
     resources:
         mem_mb=memory,
         runtime=minutes,
-    params:
-        spec=spec_file,
     shell:
         script("observe")

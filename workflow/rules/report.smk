@@ -9,7 +9,5 @@ rule write_report:
     localrule: True
     conda:
         CONDA
-    params:
-        spec=lambda wildcards, input: input[0],
     shell:
-        script("report")
+        script("report", "{input[0]:q}")

@@ -11,7 +11,5 @@ rule simulate:
     resources:
         mem_mb=memory,
         runtime=minutes,
-    params:
-        spec=spec_file,
     shell:
         script("simulate")

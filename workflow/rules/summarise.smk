@@ -11,7 +11,5 @@ rule summarise:
     localrule: True
     conda:
         CONDA
-    params:
-        spec=lambda wildcards, input: input[0],
     shell:
-        script("summarise")
+        script("summarise", "{input[0]:q}")

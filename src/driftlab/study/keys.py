@@ -10,6 +10,7 @@ from typing import Any
 
 LIBRARY_ROOT = Path(__file__).parents[2]
 DOCUMENTED = (ast.Module, ast.FunctionDef, ast.ClassDef)
+MAY_IMPORT = (ast.Import, ast.ImportFrom, ast.Constant)
 
 
 def digest(*parts: Any) -> str:
@@ -65,14 +66,19 @@ def _read(path: Path, folder: Path | None) -> tuple[str, list[Path]]:
             continue
         if isinstance(node, DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
             del node.body[0]
-        imports += [file for file in _imported(node, path, folder) if file and file.is_file()]
+        if isinstance(node, MAY_IMPORT):
+            imports += [file for file in _imported(node, path, folder) if file and file.is_file()]
         # Unlike `ast.dump`, this leaves out empty fields, so every version of Python agrees.
         outline.append(type(node).__name__)
-        for name, value in ast.iter_fields(node):
-            for part in value if isinstance(value, list) else () if value is None else (value,):
+        for name in node._fields:
+            if name == "ctx" or (value := getattr(node, name)) is None:
+                continue
+            for part in value if type(value) is list else (value,):
                 if isinstance(part, ast.AST):
                     pending.append(part)
-                outline.append(name if isinstance(part, ast.AST) else f"{name}={part!r}")
+                    outline.append(name)
+                else:
+                    outline.append(f"{name}={part!r}")
     return digest(outline), imports
 
 

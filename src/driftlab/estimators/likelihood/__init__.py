@@ -89,7 +89,8 @@ class Problem:
         faint = d == 1 and self.observations.scales.evidence < FAINT_EVIDENCE
         slope, level = (self.rate * self.units.time, FAINT_LOG_SIGMA) if faint else (1e3, 10.0)
         vague = priors.linear_priors(line, slope, level)
-        linear = maximise(run, line, self._start(line), vague, least, 2, 50)
+        roughly = 50 + len(self.blocks.values) / 100
+        linear = maximise(run, line, self._start(line), vague, least, 2, roughly)
 
         states = _sample(linear.last.states)
         variances = np.median(_sample(linear.last.variances), axis=0).clip(0)
