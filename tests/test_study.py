@@ -1,4 +1,7 @@
+import os
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -71,6 +74,25 @@ def test_code_edits_count_and_comment_edits_do_not(study):
         assert study.run() == ["fit"]
     study.config["seed"] += 1
     assert study.run() == ["simulate", "observe", "fit", "fit"]
+
+
+def test_editing_a_built_in_estimator_renames_only_its_own_jobs(study):
+    study.config["estimators"]["kernel"] = {"method": "kernel"}
+    library = shutil.copytree(ROOT / "src", study.folder / "src")
+    program = "from driftlab.study.plan import load_plan; print(*load_plan(['study.yaml']).specs)"
+    study.write()
+
+    def jobs():
+        environment = os.environ | {"PYTHONPATH": str(library)}
+        return set(
+            subprocess.check_output([sys.executable, "-c", program], env=environment).split()
+        )
+
+    before = jobs()
+    with open(library / "driftlab/estimators/kernel.py", "a") as file:
+        file.write("FOLDS = 4")
+    (changed,) = before - jobs()
+    assert b".kernel." in changed
 
 
 @pytest.mark.parametrize(

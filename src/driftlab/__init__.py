@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from driftlab.version import __version__
+
 if TYPE_CHECKING:
     from driftlab.errors import InputError
     from driftlab.fitting import fit
@@ -11,7 +13,7 @@ if TYPE_CHECKING:
     from driftlab.result import Fit
     from driftlab.simulation.paths import simulate
 
-__all__ = ["Fit", "InputError", "Observations", "fit", "load", "simulate"]
+__all__ = ["Fit", "InputError", "Observations", "__version__", "fit", "load", "simulate"]
 
 # Imported on first use: a study starts hundreds of processes that each need one corner.
 _HOMES = {

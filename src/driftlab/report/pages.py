@@ -1,10 +1,11 @@
 """HTML from the templates, with every value escaped."""
 
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from driftlab.version import __version__
 
 TEMPLATES = Path(__file__).with_name("templates")
 
@@ -17,4 +18,4 @@ def render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    return environment.get_template(template).render(version=version("driftlab"), **values)
+    return environment.get_template(template).render(version=__version__, **values)

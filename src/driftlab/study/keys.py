@@ -93,7 +93,7 @@ def _imported(node: ast.AST, path: Path, folder: Path | None) -> Iterator[Path |
                 yield submodule or module_file(module or "__init__", base)
         # driftlab names its lazily imported modules and its kernel templates in strings.
         case ast.Constant(str() as text) if len(text) < 80 and text.replace(".", "").isidentifier():
-            if text.startswith("driftlab."):
+            if text.startswith("driftlab.") and not text.endswith("."):
                 yield module_file(text)
             elif text.endswith(".py"):
                 yield path.with_name(text)

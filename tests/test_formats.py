@@ -1,0 +1,56 @@
+"""Files of each released format must open in every later release. Never regenerate them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from studies import ROOT
+
+import driftlab
+from driftlab.io import saving
+from driftlab.study.config import StudyConfig
+
+STORED = Path(__file__).with_name("format1")
+DRIFTS = json.loads((STORED / "drifts.json").read_text())
+
+
+@pytest.mark.parametrize("name", DRIFTS)
+def test_stored_fits_open_whole(name):
+    fit = driftlab.load(STORED / f"{name}.npz")
+    assert fit.drift([[0.3, -0.2][: fit.data.dimension]])[0, 0] == pytest.approx(
+        DRIFTS[name], rel=1e-4
+    )
+    assert fit.to_dict()["n"] == 400
+    if name.startswith("likelihood"):
+        assert np.isfinite(fit.simulate(5, seed=0)).all()
+        assert np.less(*fit.band(fit.states)).all()
+
+
+def test_damaged_and_newer_fits_are_refused(tmp_path, monkeypatch):
+    (tmp_path / "cut.npz").write_bytes((STORED / "spline.npz").read_bytes()[:900])
+    np.savez(tmp_path / "pickled.npz", outline=np.array([{}]))
+    for name in ("cut.npz", "pickled.npz"):
+        with pytest.raises(driftlab.InputError, match="not a saved fit"):
+            driftlab.load(tmp_path / name)
+    monkeypatch.setattr(saving, "FORMAT_VERSION", 0)
+    with pytest.raises(driftlab.InputError, match="needs a newer driftlab"):
+        driftlab.load(STORED / "spline.npz")
+
+
+def test_every_table_of_a_study_is_stamped(study):
+    study.run()
+    stamps = [pq.read_schema(path).metadata for path in study.root.rglob("*.parquet")]
+    assert [stamp[b"driftlab_format"] for stamp in stamps] == [b"1"] * 6
+
+
+def test_the_published_schema_has_the_configs_keys():
+    def keys(schema):
+        return {
+            name: list(part["properties"])
+            for name, part in [*schema["$defs"].items(), ("", schema)]
+        }
+
+    published = json.loads((ROOT / "workflow/config.schema.json").read_text(encoding="utf-8"))
+    assert keys(published) == keys(StudyConfig.model_json_schema())
