@@ -1,4 +1,4 @@
-# The 96 cells of Schmisser (2011), section 5. docs/studies.md explains this reading of the paper.
+# The 96 cells of Schmisser (2011), section 5. docs/schmisser.md explains this reading of the paper.
 study: schmisser
 seed: 2011
 replicates: 50

@@ -1,7 +1,7 @@
 """The inner loops of the likelihood: a template that `compiled.specialise` completes with D.
 
 Vectors are pairs and matrices are 4-tuples, row by row, so that they stay in registers. In one
-dimension the second coordinate is idle. docs/likelihood.md derives the formulas.
+dimension the second coordinate is idle. docs/likelihood.md states the formulas.
 """
 
 import math
