@@ -18,7 +18,7 @@ noises:
 schemes:
   T100: {delta: 1e-4, N: 1e6, block: delta^-1/2}
   T30: {delta: 1e-3, N: 3e4, block: delta^-1/2}
-  ladder: {T: [100, 400, 1600, 6400], delta: 0.01, block: 1}
+  ladder: {T: [50, 200, 800, 3200], delta: 0.002, block: 1}
   T500: {T: 500, delta: 0.02, block: 1}
 
 estimators:

@@ -186,3 +186,14 @@ def test_data_that_breaks_the_model_gets_a_warning(spoil, words):
     x = ou(2, 0.01, 20_000, seed=8)
     assert driftlab.fit(x, 0.01).warnings == []
     assert words in " ".join(driftlab.fit(spoil(x), 0.01).warnings)
+
+
+def test_the_pilot_finds_the_time_scale_of_a_long_turning_series():
+    x = driftlab.simulate(["x1 - x1**3 - x2", "x1 - x2"], dt=2e-3, n=3_000_000, seed=0)
+    rates = as_observations(noisy(x, 0.1), 2e-3, None, None).scales.rate
+    np.testing.assert_allclose(rates * 2 * x.var(axis=0), 1, atol=0.5)
+
+
+def test_faint_motion_is_fitted_with_a_warning_if_a_block_is_given():
+    fit = driftlab.fit(np.random.default_rng(0).normal(size=1000), 0.01, block=10)
+    assert "almost uncorrelated" in " ".join(fit.warnings)

@@ -70,6 +70,11 @@ def estimate(observations: "Observations") -> Scales:
         diffusion = 2 * rate * white * np.sqrt(rate / counts[0]) * 4
     # Point samples look like means over a whole step, plus white noise of variance σ²·dt/6.
     noise = (white - diffusion / 6) * variances[0]
+    # Short blocks alone may not show the rate. A stationary process has a mean one of σ²/2 var X.
+    sample = data.values[:: 1 + len(data.values) // 100_000]
+    at_most = sample.var(axis=0) * (1 + 6 / np.sqrt(len(sample))) - noise.clip(0)
+    least = diffusion * variances[0] / (2 * np.where(at_most > 0, at_most, np.inf))
+    rate = np.maximum(rate, np.minimum(0.8 * least, FASTEST / max(size, 1)))
     return Scales(
         noise, diffusion * variances[0] / dt, rate / dt, dt, int(counts[0]), evidence.max()
     )

@@ -17,6 +17,7 @@ def figure(value: Any, digits: int = 3) -> str:
 
 
 def with_error(mean: float, error: float) -> str:
+    error = 0.0 if error < 1e-12 * abs(mean) else error  # mere rounding
     return figure(mean) if math.isnan(error) else f"{figure(mean)} ± {figure(error, 2)}"
 
 

@@ -15,12 +15,12 @@ from driftlab.estimators.likelihood.estimate import StateSpaceFit, Units
 from driftlab.estimators.likelihood.fields import Splines
 from driftlab.estimators.likelihood.filtering import Filter
 from driftlab.estimators.likelihood.scoring import Solution, maximise
-from driftlab.estimators.settings import NonNegative
+from driftlab.estimators.settings import Count, NonNegative
 from driftlab.observations import Observations
 from driftlab.scales import MIN_EVIDENCE
 
 BLOCK_SPAN, NOISY_BLOCK_SPAN = 0.04, 0.1  # in relaxation times
-LEAST_BLOCKS = 2**14
+LEAST_BLOCKS = {1: 2**14, 2: 2**12}
 VARYING_DIFFUSION = 0.1  # the sd of log σ² over the data
 MAX_CELLS = {1: 200, 2: 24}
 DIFFUSION_CELLS = {1: 10, 2: 5}
@@ -34,8 +34,12 @@ def fit(
     *,
     exposure: NonNegative | None = None,
     cells: Annotated[int, Ge(4), Le(200)] | None = None,
+    max_block: Count | None = None,
 ) -> StateSpaceFit:
-    """`exposure` is the time that each measurement averages. `cells` is per axis of the drift."""
+    """`exposure` is the time that each measurement averages. `cells` is per axis of the drift.
+
+    The method finds its own block size, of at most `max_block` measured points.
+    """
     d = observations.dimension
     if d > 2:
         raise InputError(f"the likelihood method works in 1 or 2 dimensions, not {d}: use network")
@@ -47,11 +51,11 @@ def fit(
     rate = float(observations.scales.rate.max())
     # The pilot's rate is that of a linear drift, which can miss what is fast.
     for _ in range(3):
-        problem = Problem.of(observations, rate, exposure)
+        problem = Problem.of(observations, rate, exposure, max_block)
         solution = problem.solve(cells)
         rate = max(rate, _fitted_rate(solution) / problem.units.time)
         span = problem.size * observations.dt
-        if rate < 2 * problem.rate or rate * span < (2 if problem.size > 1 else 8) * BLOCK_SPAN:
+        if rate < 2 * problem.rate or rate * span < (3 if problem.size > 1 else 8) * BLOCK_SPAN:
             break
     return problem.estimate(solution, warnings)
 
@@ -69,8 +73,10 @@ class Problem:
     known_blur: float  # of one stored value
 
     @classmethod
-    def of(cls, data: Observations, rate: float, exposure: float | None) -> "Problem":
-        size = _block_size(data, rate)
+    def of(
+        cls, data: Observations, rate: float, exposure: float | None, max_block: int | None
+    ) -> "Problem":
+        size = _block_size(data, rate, max_block)
         blur = (data.dt * (1 - data.averaged**-2.0) + (exposure or 0) / data.averaged) / 6
         blocks = reduce(data, size, blur)
         centre, spread = blocks.values.mean(axis=0), blocks.values.std(axis=0)
@@ -190,15 +196,16 @@ class Problem:
         )
 
 
-def _block_size(data: Observations, rate: float) -> int:
+def _block_size(data: Observations, rate: float, max_block: int | None) -> int:
     """Stored values per block: short against the dynamics, the tracks and the whole record."""
     relaxation = 1 / (rate * data.dt)
     # The bias of a block is of the order of its span, and must stay below the standard error.
     span = np.clip(0.5 * np.sqrt(relaxation / data.scales.increments), BLOCK_SPAN / 3, BLOCK_SPAN)
-    for_speed = min(span * relaxation, data.scales.increments / LEAST_BLOCKS)
+    span = span if data.dimension == 1 else 2 * BLOCK_SPAN  # where the errors are larger
+    for_speed = min(span * relaxation, data.scales.increments / LEAST_BLOCKS[data.dimension])
     # Where noise drowns single steps, means lose nothing and are more nearly Gaussian.
     for_noise = min(NOISY_BLOCK_SPAN * relaxation, data.scales.balanced_block() / 3)
-    longest = min((data.block or np.inf) / data.averaged, np.median(np.diff(data.bounds)) / 16)
+    longest = min((max_block or np.inf) / data.averaged, np.median(np.diff(data.bounds)) / 16)
     return max(int(min(max(for_speed, for_noise), longest)), 1)
 
 

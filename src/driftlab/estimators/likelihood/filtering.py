@@ -12,6 +12,7 @@ from driftlab.estimators.likelihood.fields import Splines, kernels
 
 LONGEST_STEP = 0.2  # in relaxation times
 MAX_SUBSTEPS = 24  # after a longer gap the state is forgotten, and the track starts afresh
+ALIKE_SPAN = 0.25
 BUFFER_VALUES = 2**18
 
 
@@ -32,6 +33,10 @@ class Filter:
         longest = max(MAX_SUBSTEPS, 3 * np.median(needed[np.isfinite(needed)]))
         substeps = np.where(needed <= longest, needed.clip(1, MAX_SUBSTEPS), 0).astype(np.int64)
         scores, self.crowding = starting_scores(blocks.values, substeps == 0)
+        # Neighbouring blocks hold much the same information, so many of them can share it.
+        alike = ALIKE_SPAN / (rate * np.median(blocks.steps))
+        tracks = np.count_nonzero(substeps == 0)
+        self.sharing = int(np.clip(min(alike, len(substeps) / max(2**13, 50 * tracks)), 1, 5))
         self.columns = (blocks.values, blocks.steps, substeps, blocks.counts, blocks.blurs, scores)
 
     def __call__(self, splines: Splines, theta: Array, nodes: int) -> Pass:
@@ -43,15 +48,20 @@ class Filter:
         stretch = max(BUFFER_VALUES // (per_block * size), 512)
         rows = np.empty((stretch * per_block, size + 1), dtype=np.float32)
         out, gram, total = np.empty((n, 3, d)), np.zeros((size + 1, size + 1)), 0.0
+        score = np.zeros(size + 1)
         for first in range(0, n, stretch):
             some = slice(first, first + stretch)
             blocks = (*(column[some] for column in self.columns), self.crowding)
             total += kernels(d).run_filter(blocks, model, carry, slopes, ahead, rows, out[some])
             filled = rows[: len(blocks[0]) * per_block]
             with np.errstate(all="ignore"):  # a step too far overflows, and is then halved
-                gram += filled.T @ filled
-        total = total if np.isfinite(gram).all() else -np.inf
-        return Pass(total, gram[-1, :-1], gram[:-1, :-1], *out.transpose(1, 0, 2))
+                score += filled[:, -1] @ filled
+                shared = filled.reshape(-1, per_block, size + 1)[:: self.sharing].reshape(
+                    -1, size + 1
+                )
+                gram += shared.T @ shared * (len(filled) / len(shared))
+        total = total if np.isfinite(gram + score).all() else -np.inf
+        return Pass(total, score[:-1], gram[:-1, :-1], *out.transpose(1, 0, 2))
 
 
 @cache
