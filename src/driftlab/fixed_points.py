@@ -10,6 +10,7 @@ from driftlab.arrays import Array
 Z_95 = 1.959964
 STARTS = 128
 GRID = 1024
+TAIL = 0.02
 DIFFERENCE = 0.02  # the half-step of a derivative, in standard deviations
 
 
@@ -30,7 +31,15 @@ def find_fixed_points(estimate: Any, states: Array) -> list[FixedPoint]:
     if not np.isfinite(estimate.drift(states[:2])).all():
         return []  # only some components were fitted
     roots = _crossings(estimate, states) if len(sd) == 1 else _newton(estimate, states, sd)
-    return [_describe(estimate, root, sd) for root in sorted(roots, key=tuple)]
+    points = [_describe(estimate, root, sd) for root in sorted(roots, key=tuple)]
+    return [point for point in points if not _is_stray(point, states)]
+
+
+def _is_stray(point: FixedPoint, states: Array) -> bool:
+    """In the thin tails of the data, an estimate crosses zero by chance."""
+    low, high = np.quantile(states, [TAIL, 1 - TAIL], axis=0)
+    doubtful = point.rate_interval is not None and np.prod(point.rate_interval) < 0
+    return bool(doubtful and ((low > point.x) | (high < point.x)).any())
 
 
 def _crossings(estimate: Any, states: Array) -> list[Array]:

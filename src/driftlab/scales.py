@@ -29,7 +29,7 @@ class Scales:
     rate: Array
     dt: float
     increments: int
-    evidence: float  # against white noise
+    evidence: Array  # against white noise
 
     @property
     def clean(self) -> bool:
@@ -53,7 +53,8 @@ def estimate(observations: "Observations") -> Scales:
             f"successive values, and the data has {int(counts[0]) if len(counts) else 0}"
         )
     if not variances[0].all():
-        raise InputError("the values are constant, so they say nothing about a drift")
+        which = f" of coordinate {variances[0].argmin() + 1}" * (data.dimension > 1)
+        raise InputError(f"the values{which} are constant, so they say nothing about a drift")
     dt = data.dt if data.stamps is None else _mean_step(data.stamps, data.bounds, data.dt)
     # Whoever asks for blocks says that the motion is slower than they are, however faint it is.
     size = (data.block or 1) / data.averaged
@@ -75,9 +76,7 @@ def estimate(observations: "Observations") -> Scales:
     at_most = sample.var(axis=0) * (1 + 6 / np.sqrt(len(sample))) - noise.clip(0)
     least = diffusion * variances[0] / (2 * np.where(at_most > 0, at_most, np.inf))
     rate = np.maximum(rate, np.minimum(0.8 * least, FASTEST / max(size, 1)))
-    return Scales(
-        noise, diffusion * variances[0] / dt, rate / dt, dt, int(counts[0]), evidence.max()
-    )
+    return Scales(noise, diffusion * variances[0] / dt, rate / dt, dt, int(counts[0]), evidence)
 
 
 def _mean_step(stamps: Array, bounds: Array, median: float) -> float:

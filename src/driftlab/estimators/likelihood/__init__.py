@@ -55,6 +55,8 @@ def fit(
         solution = problem.solve(cells)
         rate = max(rate, _fitted_rate(solution) / problem.units.time)
         span = problem.size * observations.dt
+        if problem.size == 1 and not solution.converged:
+            break  # its rate means nothing, and shorter blocks cannot help
         if rate < 2 * problem.rate or rate * span < (3 if problem.size > 1 else 8) * BLOCK_SPAN:
             break
     return problem.estimate(solution, warnings)
@@ -92,7 +94,7 @@ class Problem:
         line = Splines(np.tile([-1.0, 1.0], (d, 1)), 1, 1)
         least = np.full(d, self._least_noise())
         # Faint motion could pass for noise that is fast and strong, so the pilot must hold it.
-        faint = d == 1 and self.observations.scales.evidence < FAINT_EVIDENCE
+        faint = d == 1 and self.observations.scales.evidence[0] < FAINT_EVIDENCE
         slope, level = (self.rate * self.units.time, FAINT_LOG_SIGMA) if faint else (1e3, 10.0)
         vague = priors.linear_priors(line, slope, level)
         roughly = 50 + len(self.blocks.values) / 100
@@ -160,10 +162,10 @@ class Problem:
         rate = _fitted_rate(solution) / units.time
 
         warnings = warnings + diagnostics.check(data, self.blocks, last.states, last.innovations)
-        if data.scales.evidence < MIN_EVIDENCE:
+        if data.scales.evidence.min() < MIN_EVIDENCE:
             warnings.append(
-                "Successive values are almost uncorrelated: the data may be noise alone, and "
-                "the drift is not identified."
+                "Successive values of a coordinate are almost uncorrelated: it may be noise "
+                "alone, and its drift is not identified."
             )
         if rate * data.dt > 1.5:
             warnings.append(
@@ -216,7 +218,7 @@ def _shrunk(solution: Solution) -> Array:
     mass = splines.design(_sample(solution.last.states), splines.diffusion_cells).mean(axis=0)
     for j in range(d):
         doubt = 4 * mass @ solution.posteriors[d + 2 * j].covariance() @ mass  # var log σ²
-        theta[splines.fields[j]] *= np.exp(-2 * min(doubt, 1))
+        theta[splines.fields[j]] *= np.exp(-2 * np.clip(doubt, 0, 1))
     return theta
 
 

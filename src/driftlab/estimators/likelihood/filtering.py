@@ -35,7 +35,7 @@ class Filter:
         scores, self.crowding = starting_scores(blocks.values, substeps == 0)
         # Neighbouring blocks hold much the same information, so many of them can share it.
         alike = ALIKE_SPAN / (rate * np.median(blocks.steps))
-        tracks = np.count_nonzero(substeps == 0)
+        tracks = int(np.count_nonzero(substeps == 0))
         self.sharing = int(np.clip(min(alike, len(substeps) / max(2**13, 50 * tracks)), 1, 5))
         self.columns = (blocks.values, blocks.steps, substeps, blocks.counts, blocks.blurs, scores)
 

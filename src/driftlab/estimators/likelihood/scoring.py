@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from driftlab.estimators.likelihood.fields import Splines
 from driftlab.estimators.likelihood.filtering import Filter, Pass
 from driftlab.estimators.likelihood.priors import Prior
 
-MAX_ITERATIONS = 40
+MAX_PASSES = 50
 MAX_HALVINGS = 8
 SLOWEST_PACE = 0.25
 LARGEST_LOG_SIGMA_STEP = 1.0
@@ -43,8 +44,8 @@ def maximise(
     if not np.isfinite(current.log_likelihood):
         raise InputError("the filter cannot follow this data: it is not like a diffusion")
     diffusion = slice(splines.fields[splines.dimension].start, -splines.dimension)
-    pace, lengths = 1.0, [np.inf] * 2
-    for iteration in range(1, MAX_ITERATIONS + 1):
+    pace, lengths, passes = 1.0, [np.inf] * 2, 0
+    for iteration in count(1):
         step = average(theta, current.score, current.information) - theta
         length = step @ current.information @ step
         if length < tolerance * max(1, iteration / 4):
@@ -58,7 +59,7 @@ def maximise(
         if step @ current.information @ previous < -length:
             share /= 2  # it swings to and fro
         for _ in range(MAX_HALVINGS):
-            trial = run(splines, theta + share * step, nodes)
+            trial, passes = run(splines, theta + share * step, nodes), passes + 1
             # A mixture of priors has no one objective, so ask only that the quadratic held.
             promised = share * current.score @ step - share**2 * length / 2
             slack = 1 + 2 * share * np.sqrt(length) + 0.4 * share * length
@@ -69,4 +70,6 @@ def maximise(
             break
         current, previous = trial, share * step
         theta = theta + previous
+        if passes > MAX_PASSES:
+            break
     return Solution(splines, theta, average.posteriors, current, iteration, False)
