@@ -1,5 +1,7 @@
 """Looking after a study: status, rerun, replicate, clean and init."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -50,6 +52,16 @@ def test_rerun_fits_only_the_chosen_cells(study):
     assert "did you mean 'well'" in driftlab_command(
         "rerun", "study.yaml", "--model", "wel", succeeds=False
     )
+
+
+def test_forcing_remakes_deleted_inputs_and_reaches_every_rule(study):
+    study.run()
+    risks = study.table()["risk"]
+    assert "rule fit" in study.snakemake("--dry-run", "--forceall")
+    for folder in ("paths", "observations", "test_paths"):
+        shutil.rmtree(study.root / "work" / folder)
+    driftlab_command("rerun", study.write(), "--estimator", "spline")
+    assert study.table()["risk"].equals(risks)
 
 
 def test_a_replicate_is_regenerated_point_by_point(study):

@@ -54,6 +54,8 @@ def job_inputs(wildcards):
     """A finished job asks for nothing that is gone, and timestamps never make it stale."""
     spec = spec_of(wildcards)
     files = [f"{wildcards.root}/{file}" for file in spec["inputs"]]
+    if workflow.dag_settings.forceall or workflow.dag_settings.forcerun:
+        return files  # forcing stops at an ancient input
     finished = os.path.exists(f"{wildcards.root}/{layout.output(spec['stage'], wildcards.name)}")
     return [ancient(file) for file in files if not finished or os.path.exists(file)]
 

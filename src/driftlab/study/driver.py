@@ -3,6 +3,7 @@
 import atexit
 import json
 import os
+import shutil
 import sys
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -13,6 +14,8 @@ from driftlab.errors import InputError, SetupError, naming
 from driftlab.io.atomic import write_text
 from driftlab.study import costs, layout, locks
 from driftlab.study.plan import load_plan
+
+LOW_DISK = 200 * 10**6  # bytes: what one job may write and then remove
 
 
 class Driver:
@@ -65,6 +68,8 @@ class Driver:
         from driftlab.report import study_page
         from driftlab.study import summary
 
+        if shutil.disk_usage(self.root).free < LOW_DISK:  # the logs then cannot say so
+            print(f"driftlab: the disk of {self.root} is full, or nearly", file=sys.stderr)
         if self.finished():
             return
         unfinished = [
