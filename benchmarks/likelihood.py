@@ -8,6 +8,7 @@ import warnings
 
 import timing  # noqa: F401  # isort: skip
 
+import jax
 import numpy as np
 import SFI
 from scipy.stats import gmean
@@ -54,6 +55,7 @@ def compare(name, model, sd):
     test = driftlab.simulate(**model, dt=DT, n=3 * N, seed=10**6)[::300]
     truth = build_model(**model, diffusion="1").true_drift(test[:, None])[:, 0]
     scored = np.abs(test) <= 2
+    jax.clear_caches()  # as they grow, SFI slows down
     errors, seconds = np.empty((2, 2, SEEDS))
     for seed in range(SEEDS):
         y = driftlab.simulate(**model, dt=DT, n=N, seed=seed) + SHIFT
