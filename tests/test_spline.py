@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline, make_lsq_spline
 
 import driftlab
+from driftlab.inputs import as_observations
 
 PAPER = {"interval": (-2, 2), "diffusion_bound": 1, "noise_variance": 1, "max_level": 4}
 
@@ -64,11 +65,12 @@ def test_block_means_flatten_the_slope_as_theory_says():
 
 @pytest.mark.parametrize("sd", [0, 0.1, 1])
 def test_scales_and_block_come_from_the_data(sd):
-    fit = driftlab.fit(noisy("2*x - x**3", 1e-3, 1_000_000, sd, 3), 1e-3, method="spline")
-    scales = fit.observations.scales
+    y = noisy("2*x - x**3", 1e-3, 1_000_000, sd, 3)
+    fit, observations = driftlab.fit(y, 1e-3, method="spline"), as_observations(y, 1e-3, None, None)
+    scales = observations.scales
     assert scales.noise_variance[0] == pytest.approx(sd**2, rel=0.03, abs=1e-5)
     assert scales.diffusion_variance[0] == pytest.approx(1, rel=0.12)
-    assert fit.observations.block_size() == pytest.approx(max(sd * 1e-3**-0.5, 1), rel=0.15)
+    assert observations.block_size() == pytest.approx(max(sd * 1e-3**-0.5, 1), rel=0.15)
     assert scales.clean == (sd == 0)
     grid = np.linspace(-1.5, 1.5, 31)
     assert np.mean((fit.drift(grid) - 2 * grid + grid**3) ** 2) < 0.1
