@@ -11,6 +11,10 @@ def test_a_study_runs_and_the_summary_follows_the_config(study):
     assert first[["replicates", "failed"]].values.tolist() == [[4, 0]]
     assert 0 < first["risk"][0] < 2
 
+    next(study.root.glob("work/fits/*")).unlink()
+    assert "rule fit" in study.snakemake()
+    first = study.table()
+
     study.snakemake("--report", "snakemake.html")
     assert "report.html" in (study.folder / "snakemake.html").read_text()
 

@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -43,7 +44,9 @@ class Driver:
             if dry:
                 self.scratch = tempfile.TemporaryDirectory()
                 path = Path(self.scratch.name, path.name)
-            write_text(path, json.dumps(self.plan.manifest | {"key": self.plan.key}))
+            # Snakemake overlooks a newer input whose content it has seen before.
+            stamp = {"key": self.plan.key, "written": time.time_ns()}
+            write_text(path, json.dumps(self.plan.manifest | stamp))
         return path
 
     def finished(self) -> bool:
