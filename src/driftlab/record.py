@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from driftlab.arrays import Array
+from driftlab.columns import coordinate_names
 from driftlab.observations import Observations
 
 SAMPLE_POINTS = 8192
@@ -40,5 +41,5 @@ class Record:
                 np.c_[times - times[0], data.values[rows]],
                 [[np.nan] * (1 + data.dimension)],
             ]
-        names = ["x"] if data.dimension == 1 else [f"x{j + 1}" for j in range(data.dimension)]
+        names = coordinate_names("x", data.dimension)
         return cls(len(present), len(data.bounds) - 1, data.dt, sample, np.vstack(pieces), names)

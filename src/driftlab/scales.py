@@ -58,7 +58,8 @@ def estimate(observations: "Observations") -> Scales:
     dt = data.dt if data.stamps is None else _mean_step(data.stamps, data.bounds, data.dt)
     # Whoever asks for blocks says that the motion is slower than they are, however faint it is.
     size = (data.block or 1) / data.averaged
-    fits = [_fit(v / v[0], counts, FASTEST / max(size, 1)) for v in variances.T]
+    fastest = FASTEST / max(size, 1)
+    fits = [_fit(v / v[0], counts, fastest) for v in variances.T]
     white, diffusion, rate, evidence = np.transpose(fits)
     if evidence.max() < MIN_EVIDENCE:
         if size <= 1 or data.dimension > 1:
@@ -75,7 +76,7 @@ def estimate(observations: "Observations") -> Scales:
     sample = data.values[:: 1 + len(data.values) // 100_000]
     at_most = sample.var(axis=0) * (1 + 6 / np.sqrt(len(sample))) - noise.clip(0)
     least = diffusion * variances[0] / (2 * np.where(at_most > 0, at_most, np.inf))
-    rate = np.maximum(rate, np.minimum(0.8 * least, FASTEST / max(size, 1)))
+    rate = np.maximum(rate, np.minimum(0.8 * least, fastest))
     return Scales(noise, diffusion * variances[0] / dt, rate / dt, dt, int(counts[0]), evidence)
 
 

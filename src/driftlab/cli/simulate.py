@@ -35,6 +35,7 @@ def simulate(
     check_outputs([output])
     import numpy as np
 
+    from driftlab.columns import by_coordinate, step_times
     from driftlab.io.streaming import write_chunks
     from driftlab.simulation.model import build_model
     from driftlab.simulation.noise import Noise, NoiseStream
@@ -51,7 +52,6 @@ def simulate(
     d = model.dimension
     length, _ = check_size(dt, n, paths, d, model.substeps)
     law = Noise(noise if noise_sd else "none", noise_sd, df if noise == "student" else None)
-    names = ["x"] if d == 1 else [f"x{j + 1}" for j in range(d)]
 
     def chunks() -> Iterator[dict[str, Any]]:
         with progress(length * paths) as show:
@@ -61,9 +61,8 @@ def simulate(
                 for (x,) in Paths(model, dt, [stream(seed, index)]).chunks(length):
                     if not np.isfinite(x).all():
                         raise InputError(explosion_message(f"with drift {drift}", model, dt))
-                    # Dividing by the rate spells 0.003 as that, and not as 0.0030000000000000005.
-                    columns = {"time": np.arange(done + 1, done + len(x) + 1) / (1 / dt)}
-                    columns |= zip(names, (x + errors.means(len(x))).T)
+                    columns = {"time": step_times(done, len(x), dt)}
+                    columns |= by_coordinate("x", x + errors.means(len(x)))
                     yield ({"track": np.full(len(x), index + 1)} if paths > 1 else {}) | columns
                     done += len(x)
                     show("Simulating", len(x))

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from driftlab.arrays import Array
+from driftlab.columns import by_coordinate
 
 if TYPE_CHECKING:
     from driftlab.result import Fit
@@ -38,11 +39,5 @@ def curve_table(fit: "Fit") -> pd.DataFrame:
         curves["potential"] = fit.potential(x)
         if fit.gives("diffusion"):
             curves["density"] = fit.density(x)
-    suffixes = [""] if d == 1 else [str(j + 1) for j in range(d)]
-    return pd.DataFrame(
-        {
-            name + end: values[:, j]
-            for name, values in curves.items()
-            for j, end in enumerate(suffixes)
-        }
-    )
+    named = (by_coordinate(stem, values) for stem, values in curves.items())
+    return pd.DataFrame({name: column for part in named for name, column in part.items()})

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from driftlab.report.wording import duration, figure, printable, with_error
+from driftlab.study.rates import LADDER
+from driftlab.study.summary import SETTING
 
-SETTING = ["model", "noise", "scheme", "delta", "N"]
 TITLES = {"delta": "δ"}
 LONG_TABLE = 40  # rows
 LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
@@ -130,7 +131,7 @@ def slopes(rates: pd.DataFrame) -> Table:
     shown["minimax"] = [figure(value, 2) + note for value, note in zip(rates["minimax"], outside)]
     shown["bound"] = [figure(value, 2) for value in rates["bound"]]
     caption = "Slopes with 95% bootstrap intervals."
-    return _table("rates", caption, rates, ["model", "noise", "scheme", "estimator"], shown)
+    return _table("rates", caption, rates, LADDER, shown)
 
 
 def failures(failed: pd.DataFrame) -> Table:

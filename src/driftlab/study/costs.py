@@ -31,7 +31,8 @@ def fitting_seconds(spec: Spec) -> float:
     return cost.seconds * len(spec["components"]) + cost.seconds_per_value * _given(spec) * d
 
 
-def seconds(spec: Spec) -> float:
+def seconds(spec: Spec, pace: float = 1.0) -> float:
+    """`pace` scales the fitting, where finished fits show how quick the estimator is."""
     series, d = spec["series"], _dimension(spec)
     if spec["stage"] == "simulate":
         each = 2 * _path_seconds(series)  # with its test path
@@ -39,7 +40,7 @@ def seconds(spec: Spec) -> float:
         drawn_singly = spec["noise"]["law"]["law"] in ("uniform", "student")
         each = d * (5e-8 * series["stored"] + 1e-8 * series["N"] * drawn_singly)
     else:
-        each = fitting_seconds(spec) + spec["estimator"]["raw"] * _path_seconds(series)
+        each = pace * fitting_seconds(spec) + spec["estimator"]["raw"] * _path_seconds(series)
     return START_SECONDS + each * _replicates(spec)
 
 
@@ -72,7 +73,7 @@ def _fit_cost(spec: Spec) -> FitCost:
 
 def _path_seconds(series: Spec) -> float:
     model = series["model"]
-    calls = sum(text.count("(") + 10 * text.count("rough") for text in model["drift"])
+    calls = sum(text.count("(") for text in model["drift"])
     return 1e-8 * series["N"] * model.get("substeps", 1) * (len(model["drift"]) + calls / 3)
 
 

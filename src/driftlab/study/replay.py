@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from driftlab.arrays import Array
+from driftlab.columns import by_coordinate, step_times
 from driftlab.errors import InputError
 from driftlab.study.plan import Plan
 from driftlab.study.stages.fit import raw_chunks
@@ -13,19 +12,14 @@ from driftlab.study.stages.fit import raw_chunks
 def raw_columns(plan: Plan, chosen: list[int], replicate: int) -> Iterator[dict[str, Array]]:
     """The series of the chosen cells, which must differ in their estimators alone."""
     cells = [plan.cells[index] for index in chosen]
-    for axis in ("model", "noise", "scheme", "n"):
-        found = dict.fromkeys(str(c.sampling.N) if axis == "n" else c.labels[axis] for c in cells)
+    for axis in ("model", "noise", "scheme", "N"):
+        found = dict.fromkeys(name for cell in cells for name in cell.names(axis))
         if len(found) > 1:
-            raise InputError(f"give --{axis}, one of {', '.join(found)}")
+            raise InputError(f"give --{axis.lower()}, one of {', '.join(found)}")
     if replicate >= plan.config.replicates:
         raise InputError(f"the replicates are numbered from 0 to {plan.config.replicates - 1}")
     spec, done = plan.specs[plan.fits[chosen[0]][0]], 0
     for path, observed in raw_chunks(spec, replicate):
-        suffixes = [""] if path.shape[1] == 1 else [str(j + 1) for j in range(path.shape[1])]
-        columns = {
-            "time": np.arange(done + 1, done + len(path) + 1) / (1 / spec["series"]["delta"])
-        }
-        for name, values in (("x", path), ("y", observed)):
-            columns |= {name + suffix: column for suffix, column in zip(suffixes, values.T)}
-        yield columns
+        times = step_times(done, len(path), spec["series"]["delta"])
+        yield {"time": times} | by_coordinate("x", path) | by_coordinate("y", observed)
         done += len(path)

@@ -41,12 +41,8 @@ def cell_statuses(plan: Plan, chosen: list[int]) -> list[CellStatus]:
         state: State = "failed" if not all(results) or pending & crashed else "done"
         if pending and state == "done":
             state = "stale" if any(n.rpartition("-")[0] in outdated for n in names) else "missing"
-        seconds = 0.0
-        for spec in (plan.specs[name] for name in pending - counted):
-            seconds += costs.seconds(spec)
-            if spec["stage"] == "fit":
-                modelled = costs.fitting_seconds(spec) * len(range(*spec["series"]["replicates"]))
-                seconds += (pace.get(cell.estimator.label, 1) - 1) * modelled
+        own_pace = pace.get(cell.estimator.label, 1)
+        seconds = sum(costs.seconds(plan.specs[name], own_pace) for name in pending - counted)
         counted |= pending
         statuses.append(CellStatus(cell, state, len(results), results.count(False), seconds))
     return statuses
