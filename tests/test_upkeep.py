@@ -8,7 +8,7 @@ import pytest
 from commands import driftlab_command
 from studies import LINE
 
-from driftlab.study import costs
+from driftlab.study import costs, layout
 from driftlab.study.series import read_series
 from driftlab.study.upkeep import cell_statuses
 
@@ -106,3 +106,22 @@ def test_resources_grow_with_the_job_and_the_attempt(study, resource):
     assert resource(small, 1) < resource(large, 1) < resource(large, 2)
     assert costs.gpus(small) == 1
     assert not costs.is_small(small)
+
+
+def test_an_estimators_own_resources_take_effect_and_rerun_nothing(study):
+    study.config["estimators"]["kernel"] = {"method": "kernel"}
+    study.run()
+    before = study.plan()
+    asked = {"runtime": 240, "mem_mb": 5000, "slurm_partition": "long"}
+    study.config["estimators"]["kernel"]["resources"] = asked
+    assert study.run() == []
+    plan = study.plan()
+    assert plan.key == before.key
+    (other,), (name,) = plan.fits
+    for spec in (plan.specs[name], layout.read_spec(layout.spec_path(plan.root, name))[1]):
+        assert [costs.minutes(spec, attempt) for attempt in (1, 2)] == [240, 720]
+        assert [costs.megabytes(spec, attempt) for attempt in (1, 2)] == [5000, 10_000]
+        assert costs.partition(spec) == "long"
+        assert not costs.is_small(spec)
+    assert plan.specs[other] == before.specs[other]
+    assert costs.partition(plan.specs[other]) is None

@@ -15,6 +15,9 @@ from driftlab.simulation.noise import Law
 from driftlab.smoothness import Smoothness
 from driftlab.study.families import Family
 
+MAX_MINUTES = 365 * 24 * 60
+MAX_MEGABYTES = 10**8  # more than any one node has
+
 Label = Annotated[str, Field(min_length=1, max_length=80)]
 Formula = str | float
 Size = Annotated[int, Field(ge=2, le=10**11)]
@@ -87,6 +90,14 @@ class SchemeConfig(Section):
         return self
 
 
+class Resources(Section):
+    """What each job of an estimator asks a cluster for, on its first attempt."""
+
+    runtime: Annotated[int, Field(ge=1, le=MAX_MINUTES)] | None = None
+    mem_mb: Annotated[int, Field(ge=1, le=MAX_MEGABYTES)] | None = None
+    slurm_partition: Annotated[str, Field(pattern=r"^\w[\w.,-]*$", max_length=200)] | None = None
+
+
 class EstimatorConfig(Section):
     """Any other key is a setting of the estimator."""
 
@@ -96,6 +107,7 @@ class EstimatorConfig(Section):
     function: str | None = None
     input: Literal["stored", "raw"] = "stored"
     depends: list[str] = []
+    resources: Resources = Resources()
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
 
     @model_validator(mode="after")

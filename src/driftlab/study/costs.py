@@ -45,7 +45,8 @@ def seconds(spec: Spec, pace: float = 1.0) -> float:
 
 
 def minutes(spec: Spec, attempt: int) -> int:
-    return math.ceil(SPARE_MINUTES + TIME_MARGIN * seconds(spec) / 60) * 3 ** (attempt - 1)
+    modelled = math.ceil(SPARE_MINUTES + TIME_MARGIN * seconds(spec) / 60)
+    return _requested(spec).get("runtime", modelled) * 3 ** (attempt - 1)
 
 
 def megabytes(spec: Spec, attempt: int) -> int:
@@ -54,7 +55,12 @@ def megabytes(spec: Spec, attempt: int) -> int:
         cost, held = _fit_cost(spec), 24 * spec["series"]["stored"] * _replicates(spec)
         working = cost.bytes_per_value * _given(spec)
         needed = 200 + cost.megabytes + (held + working) * _dimension(spec) / 1e6
-    return math.ceil(needed / 100) * 100 * 2 ** (attempt - 1)
+    modelled = math.ceil(needed / 100) * 100
+    return _requested(spec).get("mem_mb", modelled) * 2 ** (attempt - 1)
+
+
+def partition(spec: Spec) -> str | None:
+    return _requested(spec).get("slurm_partition")
 
 
 def gpus(spec: Spec) -> int:
@@ -62,9 +68,18 @@ def gpus(spec: Spec) -> int:
 
 
 def is_small(spec: Spec) -> bool:
-    """Whether to share a cluster job. A plug-in's cost is unknown, and its crash stops a group."""
+    """Whether to share a cluster job.
+
+    A plug-in's cost is unknown, and its crash stops a group. A group would also add up the
+    requests of an estimator that has its own.
+    """
     own = spec["stage"] == "fit" and _fit_cost(spec) is PLUG_IN
-    return seconds(spec) < SMALL_SECONDS and not own and not gpus(spec)
+    return seconds(spec) < SMALL_SECONDS and not (own or gpus(spec) or _requested(spec))
+
+
+def _requested(spec: Spec) -> Spec:
+    """The `resources` that the config gives the job's estimator."""
+    return spec.get("resources", {})
 
 
 def _fit_cost(spec: Spec) -> FitCost:

@@ -44,7 +44,8 @@ class Plan:
             for cell, names in zip(self.cells, self.fits)
         ]
         truths = {cell.model: vars(cell.truth) for cell in self.cells}
-        config = self.config.model_dump(mode="json", exclude_unset=True, exclude={"results_dir"})
+        no_effect: Any = {"results_dir": True, "estimators": {"__all__": {"resources"}}}
+        config = self.config.model_dump(mode="json", exclude_unset=True, exclude=no_effect)
         return {"cells": cells, "truths": truths, "config": config}
 
     @cached_property
@@ -86,8 +87,9 @@ class Plan:
     def write_specs(self) -> None:
         """Jobs read these and not the config, which may be edited while they wait."""
         for name, spec in self.specs.items():
-            if not (path := layout.spec_path(self.root, name)).exists():
-                write_text(path, json.dumps(spec))
+            path, text = layout.spec_path(self.root, name), json.dumps(spec)
+            if not path.exists() or path.read_bytes() != text.encode():
+                write_text(path, text)
 
     def add(self, label: str, stage: str, inputs: Sequence[str], **settings: Any) -> str:
         upstream = [Path(file).stem.rpartition("-")[2] for file in inputs]
@@ -167,5 +169,8 @@ def _add_jobs(
         settings=cell.settings,
         seed=keys.seed(noise["seed"], estimator.name, cell.settings),
     )
-    plan.specs[name]["model_label"] = cell.model  # for messages, and so outside the key
+    # These change no result, and so stay outside the key.
+    resources = plan.config.estimators[estimator.entry].resources
+    plan.specs[name]["resources"] = resources.model_dump(exclude_none=True)
+    plan.specs[name]["model_label"] = cell.model
     return name
