@@ -1,10 +1,12 @@
+from datetime import timedelta
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import driftlab
 from driftlab import InputError
-from driftlab.inputs import as_observations
+from driftlab.inputs import as_observations, is_timed_in_seconds
 
 Y = np.array([0.0, 1, 3, 6, 10, 15])
 
@@ -43,12 +45,29 @@ def test_a_pandas_index_gives_the_step(index):
 
 
 @pytest.mark.parametrize(
+    ("dt", "seconds"),
+    [(np.timedelta64(50, "ms"), 0.05), (timedelta(days=2), 172_800), (pd.Timedelta("100ns"), 1e-7)],
+)
+def test_a_duration_is_a_step_in_seconds(dt, seconds):
+    assert as_observations(Y, dt, None, None).dt == pytest.approx(seconds)
+    assert is_timed_in_seconds(Y, dt, None)
+
+
+def test_times_may_repeat():
+    assert as_observations(Y, None, [0, 0, 0, 2, 2, 4], None).dt == 2
+
+
+@pytest.mark.parametrize(
     ("y", "options", "message"),
     [
         (Y, {}, "time step"),
         (pd.Series(Y), {}, "time step"),
         (Y, {"dt": -1}, "dt: "),
-        (Y, {"times": [0, 1, 2, 2, 3, 4]}, "entry 3"),
+        (Y, {"dt": [1, 2]}, "dt: "),
+        (Y, {"dt": np.timedelta64(1, "M")}, "no fixed length"),
+        (Y, {"dt": np.timedelta64("NaT", "s")}, "dt: "),
+        (Y, {"times": [0, 1, 2, 1.5, 3, 4]}, "entry 3"),
+        (Y, {"times": [2] * 6}, "all equal"),
         (Y, {"times": [0, 1]}, "one time for each"),
         ([], {"dt": 1}, "empty"),
         (["a", "b"], {"dt": 1}, "real numbers"),

@@ -29,8 +29,8 @@ def as_observations(y: Any, dt: float | None, times: Any, block: int | None) -> 
     if dt is not None and times is not None:
         raise InputError("give `dt` or `times`, not both")
     if dt is not None:
-        step = dt.total_seconds() if hasattr(dt, "total_seconds") else dt
-        if not (np.isreal(step) and not isinstance(step, str) and 0 < step < np.inf):
+        step = _duration_in_seconds(dt) if _is_duration(dt) else dt
+        if np.ndim(step) or np.asarray(step).dtype.kind in "USMc" or not 0 < step < np.inf:
             raise InputError(f"dt: must be a positive number, not {dt!r}")
         return Observations(values, float(step), bounds, block=block)
     if times is None:
@@ -48,18 +48,21 @@ def as_observations(y: Any, dt: float | None, times: Any, block: int | None) -> 
 def timed_observations(
     values: Array, stamps: Array, bounds: Array, block: int | None = None
 ) -> Observations:
+    """Times may repeat within a track: two values at one time are two measurements."""
     steps = np.diff(stamps)
     within = np.ones(len(steps), dtype=bool)
     within[bounds[1:-1] - 1] = False
-    if not (increasing := (steps > 0) & np.isfinite(steps) | ~within).all():
-        position = int(increasing.argmin()) + 1
-        raise InputError(f"times: must increase within a track, but entry {position} does not")
+    if not (in_order := (steps >= 0) & np.isfinite(steps) | ~within).all():
+        position = int(in_order.argmin()) + 1
+        raise InputError(f"times: must be in order within a track, but entry {position} is not")
     if not within.any():
         raise InputError("too few points to identify a drift: no track has two")
     steps = steps[within]
+    if not steps.any():
+        raise InputError("times: within each track they are all equal")
     if np.ptp(steps) <= EVEN_TOLERANCE * steps.mean():
         return Observations(values, float(steps.mean()), bounds, block=block)
-    return Observations(values, float(np.median(steps)), bounds, stamps, block=block)
+    return Observations(values, float(np.median(steps[steps > 0])), bounds, stamps, block=block)
 
 
 def column_names(y: Any) -> list[str] | None:
@@ -71,11 +74,24 @@ def column_names(y: Any) -> list[str] | None:
 def is_timed_in_seconds(y: Any, dt: Any, times: Any) -> bool:
     """Dates and durations are converted to seconds. Plain numbers keep their own unit."""
     if dt is not None:
-        return hasattr(dt, "total_seconds")
+        return _is_duration(dt)
     clock = y if times is None else times
     clock = clock[0] if isinstance(clock, list | tuple) else clock
     clock = clock.index if times is None else clock
     return getattr(getattr(clock, "dtype", None), "kind", "") in ("m", "M")
+
+
+def _is_duration(dt: Any) -> bool:
+    return isinstance(dt, np.timedelta64) or hasattr(dt, "total_seconds")
+
+
+def _duration_in_seconds(dt: Any) -> float:
+    # Dividing keeps the nanoseconds of a pandas duration, which `total_seconds` drops.
+    second = np.timedelta64(1, "s") if isinstance(dt, np.timedelta64) else type(dt)(seconds=1)
+    try:
+        return float(dt / second)
+    except TypeError:
+        raise InputError(f"dt: {dt} has no fixed length; give it as a number") from None
 
 
 def _as_track(source: Any) -> Array:
