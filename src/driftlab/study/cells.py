@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import chdir
 from dataclasses import asdict, dataclass, fields
 from inspect import signature
 from itertools import product
@@ -16,7 +17,7 @@ from driftlab.estimators.settings import as_box, component_indices
 from driftlab.simulation.model import Model, build_model
 from driftlab.simulation.paths import MAX_STEPS, check_simulator
 from driftlab.smoothness import Smoothness
-from driftlab.study import plugins
+from driftlab.study import plugins, sources
 from driftlab.study.config import EstimatorConfig, ModelConfig, NoiseConfig, StudyConfig
 from driftlab.study.families import family_drift
 from driftlab.study.schemes import Sampling, rungs
@@ -49,6 +50,7 @@ class Estimator:
     code: str
     depends: list[str]
     raw: bool
+    time_limit: float | None
     settings: dict[str, Any]
     swept: dict[str, Any]
 
@@ -163,17 +165,20 @@ def _estimators(label: str, config: EstimatorConfig, folder: Path) -> Iterator[E
             function = (
                 (_locate(source, folder) if source.endswith(".py") else source) + colon + name
             )
-            plugins.load(function)
+            with chdir(Path.cwd()):  # importing it may change the folder
+                plugins.load(function)
     with naming("depends"):
         depends = [_locate(file, folder) for file in config.depends]
-    code = plugins.code_key(function, depends)
+    code = sources.read(function, depends).key
     for values in product(*config.sweep.values()):
         swept = dict(zip(config.sweep, values))
         suffix = ",".join(f"{name}={value}" for name, value in swept.items())
         full_label = f"{label}[{suffix}]" if swept else label
         settings = (config.model_extra or {}) | swept
         raw = config.input == "raw"
-        yield Estimator(full_label, label, function, code, depends, raw, settings, swept)
+        yield Estimator(
+            full_label, label, function, code, depends, raw, config.time_limit, settings, swept
+        )
 
 
 def _locate(file: str, folder: Path) -> str:
@@ -195,7 +200,7 @@ def _check_size(truth: Truth, sampling: Sampling, estimator: Estimator) -> None:
 
 
 def _cell_settings(estimator: Estimator, truth: Truth, law: dict[str, Any]) -> dict[str, Any]:
-    function = plugins.load(estimator.function)
+    function = plugins.load(estimator.function).fit
     sd = law.get("sd", 0.0)
     known = {
         "noise_sd": sd,

@@ -107,6 +107,7 @@ class EstimatorConfig(Section):
     function: str | None = None
     input: Literal["stored", "raw"] = "stored"
     depends: list[str] = []
+    time_limit: Annotated[float, Field(gt=0, le=60 * MAX_MINUTES)] | None = None
     resources: Resources = Resources()
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
 

@@ -10,7 +10,7 @@ from typing import Any
 
 LIBRARY_ROOT = Path(__file__).parents[2]
 DOCUMENTED = (ast.Module, ast.FunctionDef, ast.ClassDef)
-MAY_IMPORT = (ast.Import, ast.ImportFrom, ast.Constant)
+MAY_IMPORT = (ast.Import, ast.ImportFrom, ast.Constant, ast.Call)
 
 
 def digest(*parts: Any) -> str:
@@ -21,26 +21,25 @@ def seed(*parts: Any) -> int:
     return int(digest(*parts), 16)
 
 
-def module_file(name: str, folder: Path | None = None) -> Path | None:
-    """The source of a driftlab module, or of a module in a plug-in's `folder`."""
-    root = LIBRARY_ROOT if name.split(".")[0] == "driftlab" else folder
-    if root is None:
+def module_file(name: str) -> Path | None:
+    """The source of a driftlab module."""
+    if name.split(".")[0] != "driftlab":
         return None
-    base = root.joinpath(*name.split("."))
+    base = LIBRARY_ROOT.joinpath(*name.split("."))
     return next((p for p in (base / "__init__.py", base.with_suffix(".py")) if p.is_file()), None)
 
 
 @cache
-def code_key(*files: Path, folder: Path | None = None) -> str:
-    """A hash of the syntax trees of `files`, and of what they import from driftlab or `folder`.
+def code_key(*files: Path) -> str:
+    """A hash of the syntax trees of driftlab's `files`, and of what they import from driftlab.
 
-    Comments, docstrings and layout do not count. A file that is not Python counts by its bytes.
+    A file that is not Python counts by its bytes.
     """
     seen, pending = {}, list(files)
     while pending:
         path = pending.pop()
         if path not in seen:
-            seen[path], imports = _read(path, folder)
+            seen[path], imports = _read(path)
             pending += imports
     return digest(sorted(seen.values()))
 
@@ -53,21 +52,34 @@ def module_key(name: str, *more: Path) -> str:
 
 
 @cache
-def _read(path: Path, folder: Path | None) -> tuple[str, list[Path]]:
+def _read(path: Path) -> tuple[str, list[Path]]:
     if path.suffix != ".py":
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest(), []
+        return bytes_key(path), []
+    key, nodes = syntax_key(path)
+    files = (file for node in nodes for file in _imported(node, path))
+    return key, [file for file in files if file and file.is_file()]
+
+
+def bytes_key(path: Path) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def syntax_key(path: Path) -> tuple[str, list[ast.AST]]:
+    """A hash that ignores comments, docstrings and layout, and the nodes that may import."""
     tree = ast.parse(path.read_bytes())
-    imports, outline = [], []
+    imports: list[ast.AST] = []
+    outline = []
     pending: list[ast.AST] = [tree]
     while pending:
         node = pending.pop()
         if isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
+            pending += node.orelse
             continue
         if isinstance(node, DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
             del node.body[0]
         if isinstance(node, MAY_IMPORT):
-            imports += [file for file in _imported(node, path, folder) if file and file.is_file()]
+            imports.append(node)
         # Unlike `ast.dump`, this leaves out empty fields, so every version of Python agrees.
         outline.append(type(node).__name__)
         for name in node._fields:
@@ -82,15 +94,13 @@ def _read(path: Path, folder: Path | None) -> tuple[str, list[Path]]:
     return digest(outline), imports
 
 
-def _imported(node: ast.AST, path: Path, folder: Path | None) -> Iterator[Path | None]:
+def _imported(node: ast.AST, path: Path) -> Iterator[Path | None]:
     match node:
         case ast.Import(names):
-            yield from (module_file(alias.name, folder) for alias in names)
-        case ast.ImportFrom(module, names, level):
-            base = path.parents[level - 1] if level else folder
+            yield from (module_file(alias.name) for alias in names)
+        case ast.ImportFrom(str() as module, names):
             for alias in names:
-                submodule = module_file(f"{module}.{alias.name}" if module else alias.name, base)
-                yield submodule or module_file(module or "__init__", base)
+                yield module_file(f"{module}.{alias.name}") or module_file(module)
         # driftlab names its lazily imported modules and its kernel templates in strings.
         case ast.Constant(str() as text) if len(text) < 80 and text.replace(".", "").isidentifier():
             if text.startswith("driftlab.") and not text.endswith("."):

@@ -166,6 +166,7 @@ def _add_jobs(
         domain=cell.truth.domain,
         components=cell.truth.components,
         estimator={key: getattr(estimator, key) for key in ("function", "code", "depends", "raw")},
+        time_limit=estimator.time_limit,
         settings=cell.settings,
         seed=keys.seed(noise["seed"], estimator.name, cell.settings),
     )

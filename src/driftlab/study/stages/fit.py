@@ -2,9 +2,12 @@
 
 import errno
 import json
+import math
+import sys
 import time
 import traceback
 from collections.abc import Callable, Iterator
+from contextlib import chdir
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,63 +20,123 @@ from driftlab.io.atomic import write_text
 from driftlab.observations import Observations
 from driftlab.simulation.model import Model
 from driftlab.simulation.paths import CHUNK_VALUES, explosion_message, stream
-from driftlab.study import layout, plugins
+from driftlab.study import layout, plugins, sources
 from driftlab.study.scoring import Scorer
 from driftlab.study.series import read_series
 from driftlab.study.stages.observe import start_noise
 from driftlab.study.stages.simulate import start_paths
+from driftlab.study.stopwatch import Stopwatch
+from driftlab.study.worker import OverdueError, supervised
+
+Row = dict[str, Any]
+TOGETHER = "together"  # the turn of `fit_many`; any other turn is a replicate's
 
 
 def run(root: Path, spec: dict[str, Any]) -> None:
-    estimator, series = spec["estimator"], spec["series"]
-    fit, fit_many = plugins.load(estimator["function"]), plugins.batched(estimator["function"])
-    if plugins.code_key(estimator["function"], estimator["depends"]) != estimator["code"]:
-        raise SetupError(f"{estimator['function']} was edited during the run: run the study again")
-    model = Model.from_json(series["model"])
-    scorer = Scorer(model, np.array(spec["domain"]), spec["components"])
-    replicates = range(*series["replicates"])
-    values, test_values = (read_series(root / file, model.dimension) for file in spec["inputs"])
-    stored = dict(zip(replicates, values[:, : spec["used"]]))
-    tests = dict(zip(replicates, test_values))
-    finite = [r for r in replicates if np.isfinite(stored[r].sum() + tests[r].sum())]
+    began = time.monotonic()
+    function, depends = spec["estimator"]["function"], spec["estimator"]["depends"]
+    edited = SetupError(
+        f"{function}, or a file that it relies on, was edited during the run: run the study again"
+    )
+    before = sources.read(function, depends)
+    if before.key != spec["estimator"]["code"]:
+        raise edited
+    job = Job(root, spec)
+    rows = job.rows()
+    if sources.read(function, depends) != before:
+        raise edited
+    timing = {"job_seconds": time.monotonic() - began, "setup_seconds": job.watch.setup_seconds}
+    result = {"format": layout.FORMAT_VERSION, "replicates": rows} | job.scorer.true_curve()
+    write_text(root / layout.output("fit", spec["name"]), json.dumps(result | timing))
 
-    def given(replicate: int) -> Observations:
-        if estimator["raw"]:
-            raw = np.concatenate([observed for _, observed in raw_chunks(spec, replicate)])
-            return _observations(spec, raw, averaged=1)
-        return _observations(spec, stored[replicate].copy(), series["q"])
 
-    batch: dict[int, tuple[Any, float]] = {}
+class Job:
+    """`rows` runs in the job's own process, and all that calls the estimator in a worker."""
 
-    def fit_together(many: Callable[..., Any]) -> None:
-        rngs = [stream(spec["seed"], replicate) for replicate in finite]
-        began = time.perf_counter()
-        estimates = list(many([given(r) for r in finite], rngs, **spec["settings"]))
-        seconds = (time.perf_counter() - began) / len(finite)
-        batch.update({r: (e, seconds) for r, e in zip(finite, estimates, strict=True)})
+    def __init__(self, root: Path, spec: dict[str, Any]) -> None:
+        self.spec, self.watch = spec, Stopwatch()
+        self.time_limit = spec.get("time_limit") or math.inf
+        self.model = Model.from_json(spec["series"]["model"])
+        self.scorer = Scorer(self.model, np.array(spec["domain"]), spec["components"])
+        self.replicates = range(*spec["series"]["replicates"])
+        values, tests = (read_series(root / file, self.model.dimension) for file in spec["inputs"])
+        self.stored = dict(zip(self.replicates, values[:, : spec["used"]]))
+        self.tests = dict(zip(self.replicates, tests))
 
-    # If the batch fails, its replicates are fitted alone, so that only the guilty ones fail.
-    if fit_many and finite and not estimator["raw"]:
-        _attempt(partial(fit_together, fit_many))
+    def rows(self) -> list[Row]:
+        """A worker that passes the time limit is replaced by one that takes up the rest."""
+        rows: list[Row] = []
+        together = not self.spec["estimator"]["raw"]
+        while remaining := self.replicates[len(rows) :]:
+            turn = None
+            try:
+                for message in supervised(partial(self._work, remaining, together), self.watch):
+                    if isinstance(message, dict):
+                        rows.append(message)
+                    else:
+                        turn = message
+            except OverdueError:
+                if turn == TOGETHER:
+                    together = False
+                else:
+                    error = f"TimeoutError: stopped at the time_limit of {self.time_limit:g} s"
+                    print(f"replicate {turn}: {error}", file=sys.stderr)
+                    rows.append({"replicate": turn, "status": "failed", "error": error})
+        return rows
 
-    def fit_and_score(replicate: int) -> dict[str, Any]:
-        if replicate not in finite:
-            raise InputError(explosion_message(repr(spec["model_label"]), model, series["delta"]))
-        if replicate in batch:
-            estimate, seconds = batch.pop(replicate)
+    def _work(self, replicates: range, together: bool) -> Iterator[Row | int | str]:
+        """Yields whose turn it is before each piece of work, and the rows."""
+        fit, fit_many = plugins.load(self.spec["estimator"]["function"])
+        batch: dict[int, tuple[Any, float]] = {}
+        finite = [replicate for replicate in replicates if self._is_finite(replicate)]
+        if fit_many and together and finite:
+            # If the batch fails, its replicates are fitted alone, so that only the guilty fail.
+            yield TOGETHER
+            _attempt(partial(self._fit_together, fit_many, finite, batch))
+        for replicate in replicates:
+            yield replicate
+            row = _attempt(partial(self._fit_and_score, fit, replicate, batch.pop(replicate, None)))
+            yield {"replicate": replicate} | row
+
+    def _fit_together(
+        self, fit_many: Callable[..., Any], replicates: list[int], batch: dict[int, Any]
+    ) -> None:
+        series = [self._given(replicate) for replicate in replicates]
+        rngs = [stream(self.spec["seed"], replicate) for replicate in replicates]
+        with self.watch.limit(self.time_limit * len(replicates)):
+            began = self.watch.now()
+            estimates = list(fit_many(series, rngs, **self.spec["settings"]))
+            seconds = (self.watch.now() - began) / len(replicates)
+        batch.update({r: (e, seconds) for r, e in zip(replicates, estimates, strict=True)})
+
+    def _fit_and_score(
+        self, fit: Callable[..., Any], replicate: int, fitted: tuple[Any, float] | None
+    ) -> Row:
+        spec, series = self.spec, self.spec["series"]
+        if not self._is_finite(replicate):
+            label = repr(spec["model_label"])
+            raise InputError(explosion_message(label, self.model, series["delta"]))
+        if fitted:
+            estimate, seconds = fitted
         else:
-            observations = given(replicate)
-            began = time.perf_counter()
-            estimate = fit(observations, stream(spec["seed"], replicate), **spec["settings"])
-            seconds = time.perf_counter() - began
-        means = _observations(spec, stored[replicate], series["q"]).block_means()
-        return {"status": "ok", "seconds": seconds} | scorer.score(
-            estimate, means, tests[replicate]
-        )
+            observations, rng = self._given(replicate), stream(spec["seed"], replicate)
+            with self.watch.limit(self.time_limit):
+                began = self.watch.now()
+                estimate = fit(observations, rng, **spec["settings"])
+                seconds = self.watch.now() - began
+        means = _observations(spec, self.stored[replicate], series["q"]).block_means()
+        with self.watch.limit(self.time_limit):  # the estimate's own methods may hang too
+            scores = self.scorer.score(estimate, means, self.tests[replicate])
+        return {"status": "ok", "seconds": seconds} | scores
 
-    rows = [{"replicate": r} | _attempt(partial(fit_and_score, r)) for r in replicates]
-    result = {"format": layout.FORMAT_VERSION, "replicates": rows} | scorer.true_curve()
-    write_text(root / layout.output("fit", spec["name"]), json.dumps(result))
+    def _is_finite(self, replicate: int) -> bool:
+        return bool(np.isfinite(self.stored[replicate].sum() + self.tests[replicate].sum()))
+
+    def _given(self, replicate: int) -> Observations:
+        if self.spec["estimator"]["raw"]:
+            raw = np.concatenate([observed for _, observed in raw_chunks(self.spec, replicate)])
+            return _observations(self.spec, raw, averaged=1)
+        return _observations(self.spec, self.stored[replicate].copy(), self.spec["series"]["q"])
 
 
 def raw_chunks(spec: dict[str, Any], replicate: int) -> Iterator[tuple[Array, Array]]:
@@ -98,10 +161,19 @@ def _is_the_machines_fault(error: BaseException) -> bool:
     return isinstance(error, MemoryError | SetupError)
 
 
+def _began_as_interrupt(error: BaseException | None) -> bool:
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__context__
+    return error is not None
+
+
 def _attempt(work: Callable[[], Any]) -> Any:
     try:
-        return work()
+        with chdir(Path.cwd()):  # come back, if the estimator goes elsewhere
+            return work()
     except (Exception, SystemExit) as error:
+        if _began_as_interrupt(error):
+            raise KeyboardInterrupt from error
         if _is_the_machines_fault(error):
             raise  # fail the job, so that it can be tried again
         traceback.print_exc()

@@ -1,0 +1,101 @@
+"""Timing an estimator's own work, apart from what a process does once: imports and compilation."""
+
+import importlib
+import math
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from ctypes import c_double
+from multiprocessing.sharedctypes import RawValue
+from typing import Any
+
+# A time limit waits this long for one import or compilation, which may itself hang.
+SETUP_ALLOWANCE = 300.0
+
+
+class Stopwatch:
+    """Runs in a worker. Its supervisor shares `setup_seconds` and `is_overdue`."""
+
+    def __init__(self) -> None:
+        self._deadline = RawValue(c_double, math.inf)
+        self._setup = RawValue(c_double, 0.0)
+        self._pauses = 0  # imports and compilations nest
+        self._paused_at = 0.0
+
+    @property
+    def setup_seconds(self) -> float:
+        return self._setup.value
+
+    def now(self) -> float:
+        """Seconds on a clock that stands still during imports and compilation."""
+        return time.monotonic() - self.setup_seconds
+
+    @contextmanager
+    def limit(self, seconds: float) -> Iterator[None]:
+        self._deadline.value = time.monotonic() + seconds
+        try:
+            yield
+        finally:
+            self.clear_limit()
+
+    def clear_limit(self) -> None:
+        self._deadline.value = math.inf
+
+    def is_overdue(self) -> bool:
+        return time.monotonic() > self._deadline.value
+
+    def start(self) -> None:
+        """Watch the imports and the compilations of this process, for the rest of its life."""
+        os.register_at_fork(after_in_child=self._detach)
+        # Every first import goes through this function, and Python has no public hook around one.
+        machinery: Any = importlib.import_module("importlib._bootstrap")
+        find_and_load = machinery._find_and_load
+
+        def paused_import(name: str, *arguments: Any) -> Any:
+            brings_numba = name == "numba" and name not in sys.modules
+            self.pause()
+            try:
+                module = find_and_load(name, *arguments)
+                if brings_numba:
+                    self._watch_numba()
+                return module
+            finally:
+                self.resume()
+
+        machinery._find_and_load = paused_import
+        if "numba" in sys.modules:
+            self._watch_numba()
+
+    def pause(self) -> None:
+        self._pauses += 1
+        if self._pauses == 1:
+            self._paused_at = time.monotonic()
+            self._deadline.value += SETUP_ALLOWANCE
+
+    def resume(self) -> None:
+        self._pauses -= 1
+        if self._pauses == 0:
+            paused = time.monotonic() - self._paused_at
+            self._setup.value += paused
+            self._deadline.value += paused - SETUP_ALLOWANCE
+
+    def _detach(self) -> None:
+        """The processes that an estimator starts must not move its clock."""
+        self._deadline, self._setup = c_double(math.inf), c_double(0.0)
+
+    def _watch_numba(self) -> None:
+        from numba.core import event
+
+        stopwatch = self
+
+        class Pausing(event.Listener):
+            def on_start(self, _: object) -> None:
+                stopwatch.pause()
+
+            def on_end(self, _: object) -> None:
+                stopwatch.resume()
+
+        # numba holds this lock both to compile and to load from its cache.
+        event.register("numba:compiler_lock", Pausing())
