@@ -1,17 +1,17 @@
 """From a config to its cells, each checked and with every setting resolved."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import asdict, dataclass, fields
 from inspect import signature
-from itertools import product
+from itertools import combinations, product
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from driftlab.errors import InputError, naming, unknown
+from driftlab.errors import InputError, naming
 from driftlab.estimators import registry
 from driftlab.estimators.settings import as_box, component_indices
 from driftlab.simulation.model import Model, build_model
@@ -20,12 +20,11 @@ from driftlab.smoothness import Smoothness
 from driftlab.study import plugins, sources
 from driftlab.study.config import EstimatorConfig, ModelConfig, NoiseConfig, StudyConfig
 from driftlab.study.families import family_drift
-from driftlab.study.schemes import Sampling, rungs
+from driftlab.study.grid import Grid
+from driftlab.study.schemes import MAX_POINTS, Sampling, rungs
 
 MAX_SERIES_VALUES = 2**28
-MAX_CELLS = 50_000
 FAMILY_DOMAIN = (-2.0, 2.0)
-AXES = ("models", "noises", "schemes", "estimators")
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,7 +83,7 @@ class Cell:
         return [str(self.sampling.N) if axis == "N" else self.labels[axis]]
 
 
-def resolve_cells(config: StudyConfig, folder: Path) -> list[Cell]:
+def resolve_cells(config: StudyConfig, grid: Grid, folder: Path) -> list[Cell]:
     """Every cell of the grid. Plug-ins are looked for in `folder`, then in the working one."""
     truths, samplings, estimators = {}, {}, {}
     for label, model in config.models.items():
@@ -96,40 +95,23 @@ def resolve_cells(config: StudyConfig, folder: Path) -> list[Cell]:
     for label, entry in config.estimators.items():
         with naming(f"estimators.{label}"):
             estimators[label] = list(_estimators(label, entry, folder))
+    _check_labels([estimator for own in estimators.values() for estimator in own])
     laws = {label: _law(noise) for label, noise in config.noises.items()}
 
     cells = []
-    for model_label, noise, scheme_label, label in _grid(config):
+    for model_label, noise, scheme_label, label in grid.labels:
         truth, law = truths[model_label], laws[noise]
         for sampling, estimator in product(samplings[scheme_label], estimators[label]):
             with naming(f"schemes.{scheme_label}"):
                 _check_size(truth, sampling, estimator)
+            with naming(f"models.{model_label}"):
+                _check_burn_in(truth, sampling)
             with naming(f"estimators.{label}"):
                 settings = _cell_settings(estimator, truth, law)
             cells.append(
                 Cell(model_label, noise, scheme_label, truth, law, sampling, estimator, settings)
             )
-        if len(cells) > MAX_CELLS:
-            raise InputError(f"grid: a study may have at most {MAX_CELLS} cells")
     return cells
-
-
-def _grid(config: StudyConfig) -> Iterator[tuple[str, ...]]:
-    seen = set()
-    for index, entry in enumerate(config.grid):
-        axes: list[Sequence[str]] = []
-        for axis in AXES:
-            chosen, defined = getattr(entry, axis), getattr(config, axis)
-            for label in chosen or []:
-                if label not in defined:
-                    raise InputError(f"grid.{index}.{axis}: {unknown(axis[:-1], label, defined)}")
-            if chosen == []:
-                raise InputError(f"grid.{index}.{axis}: is empty; omit it to mean all")
-            axes.append(chosen or list(defined))
-        for labels in product(*axes):
-            if labels not in seen:
-                seen.add(labels)
-                yield labels
 
 
 def _truth(config: ModelConfig) -> Truth:
@@ -157,6 +139,9 @@ def _law(config: NoiseConfig) -> dict[str, Any]:
 
 
 def _estimators(label: str, config: EstimatorConfig, folder: Path) -> Iterator[Estimator]:
+    for name, choices in config.sweep.items():
+        with naming(f"sweep.{name}"):
+            _check_distinct(choices)
     if config.method is not None:
         function = f"{registry.find(config.method).__module__}:fit"
     else:
@@ -181,6 +166,24 @@ def _estimators(label: str, config: EstimatorConfig, folder: Path) -> Iterator[E
         )
 
 
+def _check_distinct(values: list[Any]) -> None:
+    for first, second in combinations(values, 2):
+        # To Python, True equals 1.
+        if first == second and isinstance(first, bool) == isinstance(second, bool):
+            raise InputError(f"the value {first!r} appears twice")
+
+
+def _check_labels(estimators: list[Estimator]) -> None:
+    """The tables know an estimator by its label alone."""
+    seen = set()
+    for estimator in estimators:
+        if estimator.label in seen:
+            raise InputError(
+                f"estimators.{estimator.entry}: the label {estimator.label!r} appears twice"
+            )
+        seen.add(estimator.label)
+
+
 def _locate(file: str, folder: Path) -> str:
     for path in (folder / file, Path(file)):
         if path.is_file():
@@ -197,6 +200,16 @@ def _check_size(truth: Truth, sampling: Sampling, estimator: Estimator) -> None:
         )
     if sampling.N * truth.definition.get("substeps", 1) > MAX_STEPS:
         raise InputError(f"N: with its substeps, a path may take at most {MAX_STEPS:g} steps")
+
+
+def _check_burn_in(truth: Truth, sampling: Sampling) -> None:
+    points = (truth.definition.get("burn_in") or 0) / sampling.delta
+    steps = points * (truth.definition.get("substeps") or 1)
+    if points > MAX_POINTS or steps > MAX_STEPS:
+        raise InputError(
+            f"burn_in: lasts {points:.2g} points at δ = {sampling.delta:g}, and may last at most "
+            f"{MAX_POINTS:g} points or {MAX_STEPS:g} substeps"
+        )
 
 
 def _cell_settings(estimator: Estimator, truth: Truth, law: dict[str, Any]) -> dict[str, Any]:

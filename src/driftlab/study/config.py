@@ -1,6 +1,5 @@
 """The schema of a study's YAML file, and reading it."""
 
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -8,13 +7,16 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from driftlab.errors import InputError, unknown
+from driftlab.errors import InputError, naming, unknown
 from driftlab.estimators.settings import Components, Count, Interval, NonNegative, Positive
 from driftlab.simulation.model import MAX_DIMENSION, SimulatorName
 from driftlab.simulation.noise import Law
 from driftlab.smoothness import Smoothness
+from driftlab.study import yaml_text
 from driftlab.study.families import Family
 
+MAX_LABELS = 1000  # on one axis, and entries of the grid
+MAX_RUNGS = 100
 MAX_MINUTES = 365 * 24 * 60
 MAX_MEGABYTES = 10**8  # more than any one node has
 
@@ -79,8 +81,8 @@ class NoiseConfig(Section):
 
 class SchemeConfig(Section):
     delta: Formula
-    N: Size | Annotated[list[Size], Field(min_length=2)] | None = None
-    T: Positive | Annotated[list[Positive], Field(min_length=2)] | None = None
+    N: Size | Annotated[list[Size], Field(min_length=2, max_length=MAX_RUNGS)] | None = None
+    T: Positive | Annotated[list[Positive], Field(min_length=2, max_length=MAX_RUNGS)] | None = None
     block: Count | Literal["delta^-1/2", "delta^-3/4", "auto"] = "auto"
 
     @model_validator(mode="after")
@@ -88,6 +90,12 @@ class SchemeConfig(Section):
         if (self.N is None) == (self.T is None):
             raise ValueError("give either `N` or `T`")
         return self
+
+    @property
+    def sizes(self) -> Sequence[float]:
+        """The values of whichever of N and T is given."""
+        given = self.N or self.T or []
+        return given if isinstance(given, list) else [given]
 
 
 class Resources(Section):
@@ -131,32 +139,12 @@ class StudyConfig(Section):
     results_dir: Annotated[str, Field(pattern=r"^[^{}]+$")] = "results"
     seed: Annotated[int, Field(ge=0)] = 0
     replicates: Annotated[int, Field(ge=1, le=100_000)]
-    models: Annotated[dict[Label, ModelConfig], Field(min_length=1)]
-    noises: Annotated[dict[Label, NoiseConfig], Field(min_length=1)]
-    schemes: Annotated[dict[Label, SchemeConfig], Field(min_length=1)]
-    estimators: Annotated[dict[Label, EstimatorConfig], Field(min_length=1)]
-    grid: Annotated[list[GridEntry], Field(min_length=1)] = [GridEntry()]
+    models: Annotated[dict[Label, ModelConfig], Field(min_length=1, max_length=MAX_LABELS)]
+    noises: Annotated[dict[Label, NoiseConfig], Field(min_length=1, max_length=MAX_LABELS)]
+    schemes: Annotated[dict[Label, SchemeConfig], Field(min_length=1, max_length=MAX_LABELS)]
+    estimators: Annotated[dict[Label, EstimatorConfig], Field(min_length=1, max_length=MAX_LABELS)]
+    grid: Annotated[list[GridEntry], Field(min_length=1, max_length=MAX_LABELS)] = [GridEntry()]
     printed: Literal["schmisser2011"] | None = None
-
-
-class _Loader(yaml.CSafeLoader):
-    """Reads 1e-4 as a number and keys as text, and refuses a key that appears twice."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
-                if key.value in seen:
-                    line = key.start_mark.line + 1
-                    raise InputError(f"line {line}: the key {key.value!r} appears twice")
-                seen.add(key.value)
-                key.tag = "tag:yaml.org,2002:str"
-        return super().construct_mapping(node, deep)
-
-
-_Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$"), "-+.0123456789"
-)
 
 
 def load_config(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> StudyConfig:
@@ -164,13 +152,14 @@ def load_config(paths: Sequence[Path], overrides: Mapping[str, Any] | None = Non
     merged: dict[str, Any] = {}
     for path in paths:
         try:
-            with open(path, "rb") as file:
-                content = yaml.load(file, _Loader)
-        except (OSError, yaml.YAMLError, InputError) as error:
-            raise InputError(f"{path}: {' '.join(str(error).split())}") from None
+            content = yaml_text.read_file(path)
+        except (OSError, InputError) as error:
+            raise InputError(f"{path}: {error}") from None
         if not isinstance(content, dict):
             raise InputError(f"{path}: a study is a YAML mapping with keys such as `models`")
         merged = _merge(merged, content)
+    with naming("--config"):
+        yaml_text.check_parsed(overrides)
     try:
         return StudyConfig.model_validate(_merge(merged, overrides or {}))
     except ValidationError as error:
@@ -182,10 +171,8 @@ def parse_overrides(pairs: Sequence[str]) -> dict[str, Any]:
     overrides = {}
     for pair in pairs:
         key, _, text = pair.partition("=")
-        try:
-            overrides[key] = yaml.load(text, yaml.BaseLoader)
-        except yaml.YAMLError:
-            raise InputError(f"--config: {text!r} is not YAML") from None
+        with naming(f"--config {key}"):
+            overrides[key] = yaml_text.parse(text, yaml.BaseLoader)
     return overrides
 
 

@@ -1,6 +1,7 @@
 """The jobs of a study. Each is named by a key that hashes all that its output depends on."""
 
 import json
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +14,7 @@ from driftlab.io.atomic import write_text
 from driftlab.study import keys, layout
 from driftlab.study.cells import Cell, resolve_cells
 from driftlab.study.config import StudyConfig, load_config
+from driftlab.study.grid import Grid
 
 MAX_JOBS = 200_000
 STEPS_PER_JOB = 2**30
@@ -107,15 +109,38 @@ def _spelt(axis: str, label: Any) -> str:
 
 def load_plan(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Plan:
     config = load_config(paths, overrides)
-    plan = Plan(config, resolve_cells(config, Path(paths[0]).parent))
+    grid = Grid(config)
+    _check_jobs(grid.cells * math.ceil(config.replicates / REPLICATES_PER_JOB))  # at the least
+    plan = Plan(config, resolve_cells(config, grid, Path(paths[0]).parent))
+    _check_jobs(_count_jobs(plan))
     shared: dict[tuple[Any, ...], str] = {}
     for cell in plan.cells:
         size = replicates_per_job(cell)
-        if len(plan.specs) + config.replicates / size > MAX_JOBS:
-            raise InputError(f"replicates: a study may have at most {MAX_JOBS} jobs")
         ranges = [(i, min(i + size, config.replicates)) for i in range(0, config.replicates, size)]
         plan.fits.append([_add_jobs(plan, cell, replicates, shared) for replicates in ranges])
     return plan
+
+
+def _check_jobs(count: int) -> None:
+    if count > MAX_JOBS:
+        raise InputError(f"replicates: a study may have at most {MAX_JOBS:,} jobs")
+
+
+def _count_jobs(plan: Plan) -> int:
+    fits, shared = 0, {}
+    for cell in plan.cells:
+        jobs = math.ceil(plan.config.replicates / replicates_per_job(cell))
+        fits += jobs
+        shared[_path_of(cell)] = jobs
+        if cell.law["law"] != "none":
+            shared[*_path_of(cell), cell.noise] = jobs
+    return fits + sum(shared.values())
+
+
+def _path_of(cell: Cell) -> tuple[Any, ...]:
+    """Cells that agree in this share their paths."""
+    sampling = cell.sampling
+    return cell.model, sampling.delta, sampling.N, sampling.q, sampling.stored
 
 
 def replicates_per_job(cell: Cell) -> int:
@@ -130,7 +155,7 @@ def _add_jobs(
     plan: Plan, cell: Cell, replicates: tuple[int, int], shared: dict[tuple[Any, ...], str]
 ) -> str:
     sampling = cell.sampling
-    path = (cell.model, sampling.delta, sampling.N, sampling.q, sampling.stored, replicates)
+    path = (*_path_of(cell), replicates)
     label = f"{cell.model}.d{sampling.delta:.3g}.N{sampling.N}.r{replicates[0]}".replace("-", "m")
     if path not in shared:
         series = {

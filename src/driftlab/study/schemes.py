@@ -7,6 +7,7 @@ from driftlab.errors import InputError, naming
 from driftlab.simulation import formula
 from driftlab.study.config import SchemeConfig
 
+MAX_POINTS = 1e11
 STORED_POINTS = 2**16
 STORED_POINTS_AUTO = 2**20  # the data must still be free to ask for a short block
 BLOCK_EXPONENTS = {"delta^-1/2": 1 / 2, "delta^-3/4": 3 / 4}
@@ -34,22 +35,20 @@ class Sampling:
 
 
 def rungs(scheme: SchemeConfig) -> list[Sampling]:
-    name, given = ("T", scheme.T) if scheme.N is None else ("N", scheme.N)
-    sizes = given if isinstance(given, list) else [given]
-    if len(set(sizes)) < len(sizes):
-        raise InputError(f"{name}: a size appears twice")
+    name = "T" if scheme.N is None else "N"
     with naming("delta"):
         rule = formula.normalise(scheme.delta, [name])
     samplings = []
-    for size in sizes:
-        assert size is not None
+    for size in scheme.sizes:
         delta = float(formula.evaluate(rule, **{name: float(size)}))
         if not 1e-300 < delta < math.inf:
             raise InputError(f"delta: must be positive, not {delta:g}")
         length = size / delta if name == "T" else size
-        if not 2 <= length <= 1e11:
+        if not 2 <= length <= MAX_POINTS:
             raise InputError(f"T: gives {length:g} points, and a series has from 2 to 1e11")
         samplings.append(_sampling(delta, round(length), scheme.block))
+    if len(set(samplings)) < len(samplings):
+        raise InputError(f"{name}: a size appears twice, or two sizes round to the same series")
     return samplings
 
 
