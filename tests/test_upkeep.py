@@ -1,6 +1,8 @@
 """Looking after a study: status, rerun, replicate, clean and init."""
 
+import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -37,6 +39,26 @@ def test_status_tells_the_four_states_apart(study):
     text = driftlab_command("status", study.write())
     assert "4 cell(s): 1 done, 1 stale, 1 failed, 1 missing" in text
     assert "To come: roughly" in text
+
+
+@pytest.mark.parametrize("each", [0.02, 50])
+def test_status_forecasts_from_the_timings_of_superseded_fits(study, each):
+    study.config |= {"replicates": 64, "estimators": {}}
+    study.config["schemes"]["short"]["N"] = [500, 5000]
+    study.plugin(LINE)
+    study.run()
+    # A fit whose time grows with N, unlike the model's, after 3 s of imports.
+    took = [3 + 64 * each, 3 + 640 * each]
+    plan = study.plan()
+    for (name,), seconds in zip(plan.fits, took):
+        timed = layout.read_fits(plan.root, name) | {"job_seconds": seconds, "setup_seconds": 3}
+        Path(plan.output(name)).write_text(json.dumps(timed))
+    study.plugin(LINE + "EDITED = True")
+    study.config["noises"]["new"] = {"law": "none"}
+    plan = study.plan()
+    short, long, *new = (status.seconds for status in cell_statuses(plan, plan.choose({})))
+    assert [short, long] == pytest.approx(took, abs=1)
+    assert sum(new) == pytest.approx(sum(took), abs=2)
 
 
 def test_rerun_fits_only_the_chosen_cells(study):

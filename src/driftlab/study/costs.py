@@ -25,10 +25,11 @@ SMALL_SECONDS = 30
 TIME_MARGIN, SPARE_MINUTES = 5, 3
 
 
-def fitting_seconds(spec: Spec) -> float:
-    """For one replicate."""
+def replicate_seconds(spec: Spec) -> float:
+    """For one replicate of a fit job, which regenerates the path if the estimator wants it raw."""
     cost, d = _fit_cost(spec), _dimension(spec)
-    return cost.seconds * len(spec["components"]) + cost.seconds_per_value * _given(spec) * d
+    fitting = cost.seconds * len(spec["components"]) + cost.seconds_per_value * _given(spec) * d
+    return fitting + spec["estimator"]["raw"] * _path_seconds(spec["series"])
 
 
 def seconds(spec: Spec, pace: float = 1.0) -> float:
@@ -40,7 +41,7 @@ def seconds(spec: Spec, pace: float = 1.0) -> float:
         drawn_singly = spec["noise"]["law"]["law"] in ("uniform", "student")
         each = d * (5e-8 * series["stored"] + 1e-8 * series["N"] * drawn_singly)
     else:
-        each = pace * fitting_seconds(spec) + spec["estimator"]["raw"] * _path_seconds(series)
+        each = pace * replicate_seconds(spec)
     return START_SECONDS + each * _replicates(spec)
 
 

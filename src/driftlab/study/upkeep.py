@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from driftlab.study import costs, layout
+from driftlab.study import layout
 from driftlab.study.cells import Cell
+from driftlab.study.forecast import Forecast
 from driftlab.study.plan import Plan
 
 State = Literal["done", "stale", "failed", "missing"]
@@ -27,8 +27,7 @@ class CellStatus:
 
 
 def cell_statuses(plan: Plan, chosen: list[int]) -> list[CellStatus]:
-    outcomes = {name: _outcome(plan, name) for i in chosen for name in plan.fits[i]}
-    pace = _measured_pace(plan, chosen, outcomes)
+    forecast = Forecast(plan)
     crashed = set(layout.read_note(plan.root, layout.FAILED_JOBS, []))
     on_disk = (path.stem for path in plan.root.glob(layout.output("fit", "*")))
     outdated = {name.rpartition("-")[0] for name in on_disk if name not in plan.specs}
@@ -36,36 +35,20 @@ def cell_statuses(plan: Plan, chosen: list[int]) -> list[CellStatus]:
     statuses = []
     for index in chosen:
         cell, names = plan.cells[index], plan.fits[index]
-        results = [ok for name in names for ok, _ in outcomes[name]]
+        results = [ok for name in names for ok in _successes(plan, name)]
         pending = {job for name in names for job in _pending(plan, name)}
         state: State = "failed" if not all(results) or pending & crashed else "done"
         if pending and state == "done":
             state = "stale" if any(n.rpartition("-")[0] in outdated for n in names) else "missing"
-        own_pace = pace.get(cell.estimator.label, 1)
-        seconds = sum(costs.seconds(plan.specs[name], own_pace) for name in pending - counted)
+        seconds = sum(map(forecast.seconds, pending - counted))
         counted |= pending
         statuses.append(CellStatus(cell, state, len(results), results.count(False), seconds))
     return statuses
 
 
-def _outcome(plan: Plan, name: str) -> list[tuple[bool, float]]:
+def _successes(plan: Plan, name: str) -> list[bool]:
     rows = layout.read_fits(plan.root, name).get("replicates", [])
-    return [(row["status"] == "ok", row.get("seconds", 0.0)) for row in rows]
-
-
-def _measured_pace(
-    plan: Plan, chosen: list[int], outcomes: dict[str, list[tuple[bool, float]]]
-) -> dict[str, float]:
-    """How each estimator's finished fits compare with their modelled time."""
-    measured: dict[str, float] = defaultdict(float)
-    modelled: dict[str, float] = defaultdict(float)
-    for index in chosen:
-        label = plan.cells[index].estimator.label
-        for name in plan.fits[index]:
-            for seconds in (seconds for ok, seconds in outcomes[name] if ok):
-                measured[label] += seconds
-                modelled[label] += costs.fitting_seconds(plan.specs[name])
-    return {label: measured[label] / modelled[label] for label in measured}
+    return [row["status"] == "ok" for row in rows]
 
 
 def _pending(plan: Plan, name: str) -> Iterator[str]:
