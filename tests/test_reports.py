@@ -12,6 +12,7 @@ import pytest
 from studies import LINE
 
 import driftlab
+from driftlab.report import drawing, study_figures, study_tables
 
 mpl.use("agg")
 HOSTILE = "_<script>alert(1)</script> $\\frac{$ 50% &"
@@ -81,6 +82,49 @@ def test_the_study_report_shows_the_summary(reported):
     )
     latex = (reported.root / "tables/risk.tex").read_text()
     assert r"\$\textbackslash{}frac\{\$ 50\% \&" in latex
+
+
+def test_an_estimator_with_failures_is_not_ranked(study):
+    study.config |= {"replicates": 8, "estimators": {}}
+    study.config["models"]["well"]["drift"] = "-x"
+    study.plugin(LINE.replace("    return", "    assert rng.random() < 0.5\n    return"), "lucky")
+    study.plugin(LINE, sweep={"slope": [-2, -3]})
+    study.run()
+    summary = study.table()
+    assert summary["risk"].idxmin() == summary["failed"].idxmax() == 0
+    table = study_tables.by_estimator(summary, "risk", "")
+    assert [table.header[column] for _, column in table.best] == ["mine[slope=-2]"]
+    notes = table.latex().partition(r"\bottomrule")[2]
+    assert all(text in notes for text in (r"$^\dagger$ Some replicates failed", "Bold:", r"$\pm$"))
+    assert "dagger" not in study_tables.by_estimator(summary[1:], "risk", "").latex()
+    pairs = study.table("comparisons")
+    overall = study_tables.overall_comparisons(pairs, 8)
+    assert [row[:2] for row in overall.rows] == [["mine[slope=-2]", "mine[slope=-3]"]]
+    assert study_tables.overall_comparisons(pairs[pairs["estimator"] == "lucky"], 8).rows == []
+
+
+def test_every_estimator_is_drawn_with_a_look_and_a_label_of_its_own(study):
+    study.config |= {"replicates": 2, "estimators": {}}
+    study.config["schemes"]["short"]["N"] = [500, 1000]
+    study.plugin(LINE, "long" * 16, sweep={"slope": list(range(-18, 0))})
+    study.run()
+    summary = study.table()
+    names = list(summary["estimator"].unique())
+    with drawing.styled():
+        for figure in (
+            study_figures.drifts(study.table("curves"), names),
+            study_figures.rates(summary, study.table("rates"), "risk", names),
+        ):
+            (legend,) = figure.legends
+            looks = {
+                "".join(text.get_text().split()): (line.get_color(), line.get_marker())
+                for text, line in zip(legend.get_texts(), legend.get_lines())
+            }
+            assert len({looks[name] for name in names}) == 18
+            box = legend.get_window_extent()
+            assert 0 <= box.x0 < box.x1 <= figure.bbox.x1
+            assert all(box.y1 < ax.get_tightbbox().y0 for ax in figure.axes)
+    assert len({str(drawing.line_style(index)) for index in range(1000)}) == 1000
 
 
 def test_a_new_summary_takes_the_old_report_with_it_and_nothing_else(reported):

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import textwrap
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -17,7 +18,10 @@ from driftlab.report.wording import printable
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31", "#7B3294"]
+DASHES = ["-", ":", "-.", (0, (6, 1, 1, 1, 1, 1))]  # plain dashes are kept for the truth
+MARKERS = "os^vDPX*<>"
 GREY, INK = "#b4b4b4", "#222222"
+LABEL_WIDTH = 60  # characters
 STYLE: Any = {
     "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.top": False,
@@ -41,15 +45,32 @@ def styled() -> Iterator[None]:
         yield
 
 
+def line_style(index: int) -> dict[str, Any]:
+    """A look of its own for any number of lines: each round of colours has another marker."""
+    cycle, colour = divmod(index, len(COLOURS))
+    return {
+        "color": COLOURS[colour],
+        "linestyle": DASHES[cycle % len(DASHES)],
+        "marker": MARKERS[cycle] if cycle < len(MARKERS) else f"${cycle}$",
+        "markersize": 3 if cycle == 0 else 4.5,
+    }
+
+
 def literal(text: str) -> str:
     """A user's label, short enough for an axis, and never read as mathematics."""
-    text = printable(text if len(text) <= 60 else f"{text[:59]}…")
+    text = printable(text if len(text) <= LABEL_WIDTH else f"{text[: LABEL_WIDTH - 1]}…")
     return text.replace("$", r"\$")
 
 
 def legend(owner: Axes | Figure, handles: Mapping[str, Any], **options: Any) -> None:
     # The space keeps a label that starts with an underscore from being hidden.
-    owner.legend(list(handles.values()), [f" {literal(label)}" for label in handles], **options)
+    labels = ["\n".join(f" {literal(line)}" for line in legend_lines(label)) for label in handles]
+    owner.legend(list(handles.values()), labels, **options)
+
+
+def legend_lines(label: str) -> list[str]:
+    """A long label is wrapped and not cut, since those of a sweep differ only at the end."""
+    return textwrap.wrap(printable(label), LABEL_WIDTH) or [""]
 
 
 def embedded(figure: Figure) -> str:

@@ -13,6 +13,12 @@ from driftlab.study.summary import SETTING
 
 TITLES = {"delta": "δ"}
 LONG_TABLE = 40  # rows
+MARKS = {
+    "±": "± one Monte Carlo standard error.",
+    "†": "† Some replicates failed or did not finish. The figure uses the others.",
+    "–": "– No figure is available.",
+}
+BOLD = "Bold: the lowest of its row, among estimators with no failed replicate."
 LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -42,8 +48,7 @@ class Table:
         """For the booktabs package, and longtable if it may pass a page."""
 
         def line(cells: Sequence[str], row: int = -1) -> str:
-            texts = [printable(cell).translate(str.maketrans(LATEX)) for cell in cells]
-            texts = [re.sub(r"(?<![\w-])-(?=\d)", "$-$", text) for text in texts]
+            texts = map(_escaped, cells)
             marked = (
                 rf"\textbf{{{t}}}" if (row, j) in self.best else t for j, t in enumerate(texts)
             )
@@ -52,7 +57,21 @@ class Table:
         kind = "longtable" if len(self.rows) > LONG_TABLE else "tabular"
         head = [rf"\begin{{{kind}}}{{{'l' * len(self.header)}}}", r"\toprule", line(self.header)]
         body = [line(row, i) for i, row in enumerate(self.rows)]
-        return "\n".join([*head, r"\midrule", *body, r"\bottomrule", rf"\end{{{kind}}}", ""])
+        span = rf"\multicolumn{{{len(self.header)}}}{{l}}"
+        notes = [rf"{span}{{\footnotesize {_escaped(note)}}} \\" for note in self.notes()]
+        foot = [r"\bottomrule", *notes, rf"\end{{{kind}}}", ""]
+        return "\n".join([*head, r"\midrule", *body, *foot])
+
+    def notes(self) -> list[str]:
+        """What its marks mean. A LaTeX table is read without the report around it."""
+        cells = [cell for row in self.rows for cell in row]
+        notes = [note for mark, note in MARKS.items() if any(mark in cell for cell in cells)]
+        return [*notes, BOLD] if self.best else notes
+
+
+def _escaped(text: str) -> str:
+    text = printable(text).translate(str.maketrans(LATEX))
+    return re.sub(r"(?<![\w-])-(?=\d)", "$-$", text)
 
 
 def by_estimator(
@@ -66,11 +85,15 @@ def by_estimator(
     rows: list[list[str]] = []
     best = set()
     for setting, cells in settings.items():
-        means = [cells[name][measure] if name in cells else np.nan for name in names]
+        # The replicates that an estimator survives may be the easy ones.
+        ranked = {name: cell[measure] for name, cell in cells.items() if not cell["failed"]}
+        means = [ranked.get(name, np.nan) for name in names]
         if lowest_wins and np.isfinite(means).sum() > 1:
             best.add((len(rows), len(SETTING) + int(np.nanargmin(means))))
         entries = [_mean(cells[name], measure) if name in cells else "" for name in names]
         rows.append([*map(_label, setting), *entries])
+    if lowest_wins and summary["failed"].any():
+        caption += " An estimator with failed replicates (†) is not ranked."
     kept = [c for c in (measure, f"{measure}_se", f"{measure}_median", "failed") if c in summary]
     header = [TITLES.get(key, key) for key in SETTING] + names
     return Table(measure, caption, header, rows, summary[[*SETTING, "estimator", *kept]], best)
@@ -94,7 +117,9 @@ def comparisons(pairs: pd.DataFrame) -> Table:
     return _table("comparisons", "Each setting.", pairs, [*SETTING, "estimator", "against"], shown)
 
 
-def overall_comparisons(pairs: pd.DataFrame) -> Table:
+def overall_comparisons(pairs: pd.DataFrame, replicates: int | None = None) -> Table:
+    """Over the settings in which both estimators have all their `replicates`."""
+    pairs = pairs[pairs["pairs"] == (replicates or pairs["pairs"].max())]
     margin = 2 * pairs["difference_se"]
     marked = pairs.assign(
         log=np.log(pairs["ratio"].where(pairs["ratio"] > 0)),
@@ -111,7 +136,8 @@ def overall_comparisons(pairs: pd.DataFrame) -> Table:
     shown = {name: totals[name].map(figure) for name in ("settings", "ratio", "lower", "higher")}
     caption = (
         "The geometric mean of the ratio over the settings, and in how many of them the risk is "
-        "lower or higher by two standard errors."
+        "lower or higher by two standard errors. A setting in which either has failed replicates "
+        "is left out."
     )
     return _table("comparisons_overall", caption, totals, ["estimator", "against"], shown)
 
