@@ -161,7 +161,6 @@ def test_logarithms_ages_and_frames(read):
         ("t,x\n" + rows(["about 0", *TIMES[1:]], VALUES), "row 2: 'about 0'"),
         ("t,x\n" + rows(TIMES, [f"{v} kg" for v in VALUES]), "'x' holds text"),
         ("age,x\n" + rows(TIMES, VALUES), "--ages"),
-        ("t,x\n" + rows([*TIMES[:9], TIMES[8], *TIMES[10:]], VALUES), "rows 10 and 11"),
         ("t,x\n" + rows(TIMES, [*VALUES[:70], "oops", *VALUES[71:]]), "row 72: 'oops'"),
         (
             "date,x\n"

@@ -16,7 +16,7 @@ def option(text: str, *names: str, metavar: str | None = None, **more: Any) -> A
 
 
 def fit(
-    file: Annotated[Path, Argument(help="CSV, TSV, whitespace columns, Parquet, .npy or .xlsx.")],
+    file: Annotated[Path, Argument(help="Delimited text, Parquet, .npy, .npz or .xlsx.")],
     column: Annotated[
         list[str] | None,
         option("Values, by name or by number from 1. Repeat it for more coordinates.", metavar="C"),
@@ -32,6 +32,7 @@ def fit(
     tracks_in: Annotated[
         Literal["rows", "columns"] | None, option("Each row, or each column, is a track.")
     ] = None,
+    one_track: Annotated[bool, option("No column labels tracks.", "--one-track")] = False,
     time_unit: Annotated[
         str | None, option("Names the unit of time. Dates are converted to it.", metavar="UNIT")
     ] = None,
@@ -49,6 +50,9 @@ def fit(
         Literal["skip", "gap"] | None, option("What a blank line in a lone column means.")
     ] = None,
     sheet: Annotated[str | None, option("The sheet of a workbook.", metavar="NAME")] = None,
+    encoding: Annotated[
+        str | None, option("The encoding of a text file, such as cp1251.", metavar="NAME")
+    ] = None,
     method: Annotated[
         str | None, option("likelihood, spline, kernel or network.", metavar="M")
     ] = None,
@@ -81,6 +85,7 @@ def fit(
             frame=frame,
             track=track,
             tracks_in=tracks_in,
+            one_track=one_track,
             time_unit=time_unit,
             ages=ages,
             day_first=day_first,
@@ -90,6 +95,7 @@ def fit(
             missing=missing or (),
             blank_lines=blank_lines,
             sheet=sheet,
+            encoding=encoding,
         )
         reading = read_observations(file, options)
         show(f"Fitting {len(reading.observations.values):,} points")

@@ -23,7 +23,8 @@ CLOCK = r"\d+:\d\d(:\d\d)?([.,]\d+)?( ?[ap]\.?m\.?)?"
 MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 DAY = (
     rf"([a-z]{{3,9}},? )?(\d{{1,4}}[-/.]\d\d?[-/.]\d{{2,4}}|\d{{4}}[-/.]\d\d?[-/.]\d"
-    rf"|\d{{4}}[-/]\d\d"
+    rf"|\d{{4}}[-/]\d\d|\d\d? \d\d? (19|20)\d\d(?= \d+:)|\d\d \d\d (19|20)\d\d"
+    rf"|(19|20)\d\d \d\d \d\d|\d{{8}}(?=[ T_]\d+:)|\d{{8}}T\d{{4}}(\d\d)?Z?"
     rf"|(\d\d?(st|nd|rd|th|\.)?[- /]?)?{MONTH}[- /]?(\d\d?(st|nd|rd|th)?,?[- /])?\d{{2,4}}"
     rf"|\d{{4}}[- /]{MONTH}([- /]\d\d?)?)"
 )

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from decimal import Decimal, InvalidOperation
 
 import numpy as np
 import pandas as pd
@@ -13,20 +14,18 @@ from driftlab.io.reading import cells
 from driftlab.io.reading.table import Column, Table
 from driftlab.io.reading.vocabulary import SECONDS, SHORT_UNITS, UNIT
 
-DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)([-/.])(\d\d?)[-/.](\d{2,4})"
+DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)([-/. ])(\d\d?)[-/. ](\d{2,4})"
+COMPACT_YEARS = (1500, 2300)
+FLOAT_TOLERANCE = 1e-3  # of a step: the error that holding a time in a float may cause
 
 
 def read_times(table: Table, column: Column) -> tuple[Array, bool]:
     """The times, and whether they are dates or durations, which come in seconds."""
     if column.kind == "number":
         numbers = table.numbers(column)
-        if np.nanmin(numbers) > 1e7 and np.nanmax(numbers) < 22e6 and not np.nansum(numbers % 1):
-            compact = pd.to_datetime(
-                pd.Series(numbers).astype("Int64").astype(str), format="%Y%m%d", errors="coerce"
-            )
-            if (compact.isna() == np.isnan(numbers)).all():
-                return _seconds(compact), True
-        return numbers, False
+        if (seconds := _compact_dates(table, column, numbers)) is not None:
+            return seconds, True
+        return _exact(table, column, numbers), False
     if column.kind != "date":
         raise InputError(f"{column} holds neither numbers nor dates")
     if column.cells.dtype.kind in "mM":
@@ -45,7 +44,67 @@ def read_times(table: Table, column: Column) -> tuple[Array, bool]:
 
 
 def _seconds(stamps: pd.Series) -> Array:
-    return (stamps - stamps.min()).dt.total_seconds().to_numpy()
+    return ((stamps - stamps.min()) / pd.Timedelta(seconds=1)).to_numpy(float, na_value=np.nan)
+
+
+def _exact(table: Table, column: Column, numbers: Array) -> Array:
+    """Times with more digits than a float holds are counted from the first, before rounding."""
+    present = np.isfinite(numbers)
+    some = np.sort(numbers[present][:1000])
+    if len(some) < 2 or np.spacing(abs(some[-1])) <= FLOAT_TOLERANCE * np.ptp(some) / len(some):
+        return numbers
+    if column.cells.dtype.kind in "iu":
+        whole = column.cells[present]
+        elapsed = (whole - whole.min()).to_numpy(float)
+    else:
+        try:
+            written = table.as_written(column)[present]
+            exact = [Decimal(str(cell).replace(",", ".")) for cell in written]
+        except InvalidOperation:  # digits in groups, which no clock of such precision writes
+            return numbers
+        elapsed = np.array([float(time - exact[0]) for time in exact])
+    times = np.full(len(numbers), np.nan)
+    times[present] = elapsed
+    return times
+
+
+def _compact_dates(table: Table, column: Column, numbers: Array) -> Array | None:
+    """Seconds, if the numbers spell YYYYMM, YYMMDD, or YYYYMMDD with any of hh, mm and ss."""
+    present = np.isfinite(numbers)
+    some = numbers[present][:: 1 + int(present.sum()) // 500]
+    if not len(some) or some.min() < 1e5 or some.max() >= 1e14 or (some % 1).any():
+        return None
+    digits = len(str(int(np.median(some))))
+    called_date = column.is_called("date|datum")
+    if digits == 6 and not called_date and len(np.unique(np.diff(numbers[present]))) == 1:
+        return None  # a counter: months would jump at the turn of the year
+    # Each spelling is brought to YYYYMMDDhhmmss by a factor and an offset.
+    spellings = [(10 ** (14 - digits), 0)] if digits in (8, 10, 12, 14) else []
+    if digits == 6:
+        spellings = [(10**8, 10**6)] + [(10**6, 20 * 10**12)] * called_date
+    for factor, offset in spellings:
+        # A few impossible dates are mistakes to point out. Plain numbers give many.
+        if _from_digits(some * factor + offset).notna().mean() > 0.9:
+            seconds = _seconds(_from_digits(np.where(present, numbers, 0) * factor + offset))
+            if (wrong := np.isnan(seconds) & present).any():
+                row, number = table.rows[wrong][0], numbers[wrong][0]
+                raise InputError(f"row {row}: {number:.0f} in {column} is not a date")
+            table.notes.append(f"The numbers in {column} are read as dates.")
+            return seconds
+    if called_date and digits in (7, 8) and np.ptp(np.diff(np.sort(numbers[present]))) > 0:
+        raise InputError(f"the dates in {column} are not YYYYMMDD: write them as 2020-01-31")
+    return None
+
+
+def _from_digits(numbers: Array) -> pd.Series:
+    """NaT for a number that is no YYYYMMDDhhmmss. Archives write midnight as hour 24, too."""
+    day, clock = np.divmod(numbers.astype(np.int64), 10**6)
+    hour, minute, second = clock // 10**4, clock // 100 % 100, clock % 100
+    days, which = np.unique(day, return_inverse=True)
+    dates = pd.to_datetime(days.astype(str), format="%Y%m%d", errors="coerce")[which]
+    stamps = pd.Series(dates + pd.to_timedelta(3600 * hour + 60 * minute + second, unit="s"))
+    in_years = (COMPACT_YEARS[0] <= day // 10**4) & (day // 10**4 < COMPACT_YEARS[1])
+    return stamps.where(in_years & (clock <= 240_000) & (minute < 60) & (second <= 60))
 
 
 def _clock(table: Table, text: pd.Series) -> Array:
@@ -86,7 +145,9 @@ def _dates(table: Table, column: Column, text: pd.Series) -> pd.Series:
         others = text[dates.isna()].dropna()
         others = others[others.str.fullmatch(cells.DATE.pattern, case=False)]
         rest = pd.to_datetime(others, format="mixed", dayfirst=day_first, errors="coerce", utc=True)
-    dates = dates.dt.as_unit("us").fillna(rest.dt.as_unit("us")) if len(rest) else dates
+    if len(rest):
+        unit = "ns" if "ns" in (dates.dt.unit, rest.dt.unit) else "us"
+        dates = dates.dt.as_unit(unit).fillna(rest.dt.as_unit(unit))
     if not re.search(r"\d{4}", text.dropna().iloc[0].split(":")[0]):
         days = dates.diff().abs() / pd.Timedelta(days=1)
         if days.max() > 300 and days.median() < 40:

@@ -3,23 +3,30 @@
 import io
 import re
 import warnings
+from functools import partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from driftlab.arrays import Array
 from driftlab.errors import InputError
-from driftlab.io.reading import cells
-from driftlab.io.reading.layout import COMMENT, Layout, find_layout, split
+from driftlab.io.reading.layout import Layout, find_layout, refuse_other_table
 from driftlab.io.reading.options import ReadOptions
+from driftlab.io.reading.shape import COMMENT, COMMENT_MARKS, VALUES, Shape, find_shape, split
+from driftlab.io.reading.simulators import apply_headers
 from driftlab.io.reading.table import Column, Table, count_rows
 
 HEAD_CHARACTERS = 2**21
-HEAD_LINES = 600
+HEAD_LINES = 200  # of data
 MAX_COLUMNS = 20_000
-FOOTER_LINES = 12
-SUMMARY = re.compile(r"\W*((grand )?totals?|sum|mean|average|median|std|sd|min|max)\b", re.I)
+SUMMARY = re.compile(r"\W*((grand )?totals?|sum|mean|average|median|std|sd|min|max)\W*", re.I)
 SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+
+
+class _TooManyFields(InputError):
+    pass
 
 
 def parse_text(text: str, options: ReadOptions) -> Table:
@@ -27,111 +34,182 @@ def parse_text(text: str, options: ReadOptions) -> Table:
     if "\r" in text:
         text = re.sub(r"\r+\n|\r", "\n", text)
     head = _head(text)
-    layout = find_layout(head, options)
+    shape = find_shape(text, head, options)
+    layout = find_layout(head, shape)
     if layout.width > MAX_COLUMNS:
         raise InputError(f"the limit is {MAX_COLUMNS} columns: save a long series as a column")
-    body = text[sum(len(line) + 1 for line in head[: layout.first]) :]
-    body, footer = _without_footer(body, layout, options)
-    ignored = _lines_to_ignore(body, layout, head)
-    body = ignored.sub("", body) if ignored else body
-    frame = _parse(body, layout)
+    notes = [_describe(layout)]
+    preamble = head[: layout.first]
+    body = text[sum(len(line) + 1 for line in preamble) :]
+    _refuse_cut_row(body, shape)
+    end = _end_of_table(body, shape)
+    body, footer = body[:end], body[end:].split("\n")
+    if prose := sum(bool(line.strip()) and not COMMENT.match(line) for line in footer):
+        notes.append(f"Left out {prose} line(s) of text or totals at the end.")
+    if not body.endswith("\n"):
+        notes.append("The last line has no line end: check that the file is not cut short.")
+
+    others = _other_lines(body, preamble, shape)
+    try:
+        content, frame = _parse(body, others, layout)
+    except _TooManyFields:
+        # Some rows are too long. This slower path is for spare separators and lines of prose.
+        body = re.sub(rf"[{shape.separator} ]+$", "", body, flags=re.MULTILINE)
+        others |= _long_lines(body, layout)
+        content, frame = _parse(body, others, layout)
+    lines = np.delete(np.arange(len(frame) + len(others)), list(others))
+    rows = lines + layout.first + 1
+    if others:
+        left_out = np.array(sorted(others)) + layout.first + 1
+        notes.append(f"Left out comments, text or repeated headers: {count_rows(left_out)}.")
 
     columns = [
         Column(j + 1, [row[j] for row in layout.headers if row[j]], frame[j])
         for j in range(layout.width)
     ]
-    rows = np.arange(len(frame)) + layout.first + 1
-    table = Table(columns, rows, options, [_describe(layout)], layout.decimal)
-    if footer:
-        table.notes.append(f"Left out {footer} line(s) of text or totals at the end.")
-    if not body.endswith("\n"):
-        table.notes.append("The last line has no line end: check that the file is not cut short.")
-    if label := re.search(r'^@\s*xaxis\s+label\s+"Time \((\w+)\)', "\n".join(head), re.MULTILINE):
-        table.time_unit = label[1]
-    if len(short := np.flatnonzero(frame[layout.width - 1].isna())):
-        _check_short_rows(table, layout, body.split("\n"), short)
-    if ignored and table.blank is not None:
-        original = text.split("\n")
-        table.keep(np.array([not ignored.match(original[row - 1]) for row in table.rows]))
-        table.notes.append("Left out comments or repeated headers among the rows.")
+    table = Table(columns, rows, options, notes, layout.decimal)
+    table.reread = partial(_as_written, content, layout)
+    if b'"' in content and len(frame) < content.count(b"\n"):
+        _refuse_swallowed_rows(table, shape)
+    elif len(short := np.flatnonzero(frame[layout.width - 1].isna())):
+        _check_short_rows(table, layout, content.split(b"\n"), short)
+    set_ends = sorted(i + layout.first + 1 for i, line in others.items() if line.strip() == "&")
+    apply_headers(table, "\n".join([*preamble, *others.values()]), set_ends)
     return table
 
 
 def _head(text: str) -> list[str]:
-    """Whole lines from the start: all comments there, and enough of what follows."""
+    """Whole lines from the start: all comments and prose there, and enough of what follows."""
     cut = text.find("\n", HEAD_CHARACTERS)
     lines = (text if cut < 0 else text[:cut]).split("\n")
+    wordless = (i for i, line in enumerate(lines) if re.fullmatch(r"\s*[-+]?\d[^a-df-z]*", line))
+    last = next(islice(wordless, HEAD_LINES, None), len(lines))
     live = (i for i, line in enumerate(lines) if line.strip() and not COMMENT.match(line))
-    return lines[: next(islice(live, HEAD_LINES, None), len(lines))]
+    return lines[: min(last, next(islice(live, 10 * HEAD_LINES, None), last))]
 
 
-def _without_footer(body: str, layout: Layout, options: ReadOptions) -> tuple[str, int]:
-    def kinds(line: str) -> list[str]:
-        return [cells.kind(cell, options.missing) for cell in split(line, layout.separator)]
-
-    expected, dropped, end = kinds(layout.typical), 0, len(body)
-    while end and dropped < FOOTER_LINES:
-        start = body.rfind("\n", 0, end) + 1
-        line = body[start:end]
-        if line.strip() and not COMMENT.match(line):
-            found = kinds(line)
-            if end == len(body) and not layout.ragged and _is_cut(line, found, expected):
-                raise InputError(f"it is cut short: its last line is only {line[:60]!r}")
-            wordy = "text" in found and found.index("text") < len(expected)
-            leading = wordy and not {"number", "date"} & set(found[: found.index("text")])
-            misplaced = leading and expected[found.index("text")] != "text"
-            if not (misplaced or SUMMARY.match(line) or found == ["text"]):
-                break
-            dropped += 1
-        end = max(start - 1, 0)
-    return body[: end + 1], dropped
-
-
-def _is_cut(line: str, found: list[str], expected: list[str]) -> bool:
-    """For a last line that lacks its line end."""
-    if re.fullmatch(r"[-\d/:. T]+", line) and len(found) < len(expected):
-        return True
-    if found[0] != expected[0]:
-        return False
-    unfinished = re.search(r"[,;\t][-+]?$|\d[eE][-+]?$", line) and expected[-1] != "missing"
-    return len(found) < len(expected) or bool(unfinished)
+def _end_of_table(body: str, shape: Shape) -> int:
+    """Where the text and totals after the last row of data begin."""
+    end = len(body)
+    after: list[str] = []
+    while end:
+        start = body.rfind("\n", 0, end - 1) + 1
+        line = body[start:end].rstrip("\n")
+        if shape.is_data(line) and not _is_total(line, body, shape):
+            break
+        after.append(body[start:end])
+        end = start
+    refuse_other_table(after, shape)
+    # A row with a flaw or without values belongs to the table, so that it is refused or counted.
+    for line in reversed(after):
+        row = split(line.rstrip("\n"), shape.separator)
+        if not any(row) or len(row) > shape.width or COMMENT.match(line):
+            break
+        kinds = shape.kinds(line.rstrip("\n"))
+        flawed = "text" in kinds and kinds[0] in VALUES
+        valueless = set(kinds) == {"missing"} and len(row) == shape.width
+        if not (flawed or valueless):
+            break
+        end += len(line)
+    return end
 
 
-def _lines_to_ignore(body: str, layout: Layout, head: list[str]) -> re.Pattern[str] | None:
-    """Comments among the rows, and the header again where files were joined."""
-    above = [line for line in head[: layout.first] if re.search(r"[^\W\d]", line)]
-    patterns = [f"^{re.escape(line)}$" for line in above[-4:] if f"\n{line}\n" in body]
-    if any(mark in body for mark in ("#", "@", "%", "//")) and COMMENT.search(body):
-        patterns.append(COMMENT.pattern)
-    return re.compile("|".join(patterns), re.MULTILINE) if patterns else None
+def _is_total(line: str, body: str, shape: Shape) -> bool:
+    """A row labelled "Total" or "Max", unless other rows or the user make that a track's name."""
+    label = split(line, shape.separator)[0]
+    return bool(SUMMARY.fullmatch(label)) and not shape.options.track and body.count(label) == 1
 
 
-def _parse(body: str, layout: Layout) -> pd.DataFrame:
-    try:
-        with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
-            warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+def _refuse_cut_row(body: str, shape: Shape) -> None:
+    line = body[body.rfind("\n") + 1 :]
+    if not line.strip() or COMMENT.match(line) or shape.ragged:
+        return
+    starts_as_data = re.fullmatch(r"[-\d/:. T]+", line) or shape.is_data(line)
+    last_is_filled = all(row[-1] for row in shape.sample)
+    unfinished = shape.width > 1 and re.search(r"[,;\t][-+]?$", line) and last_is_filled
+    cut_exponent = re.fullmatch(r"[-+\d].*\d[eE][-+]?", line)
+    if cut_exponent or (starts_as_data and (unfinished or not shape.is_full(line))):
+        raise InputError(f"it is cut short: its last line is only {line[:60]!r}")
+
+
+def _other_lines(body: str, preamble: list[str], shape: Shape) -> dict[int, str]:
+    """Comments among the rows, and the header again with any prose before it, by line."""
+    worded = [line for line in preamble if re.search(r"[^\W\d]", line)]
+    headers = {line for line in worded[-4:] if f"\n{line}\n" in body}
+    if not headers and not any(mark in body for mark in (*COMMENT_MARKS, "//")):
+        return {}
+    lines = body.split("\n")
+    others = {i: line for i, line in enumerate(lines) if shape.is_comment(line)}
+    for i in [i for i, line in enumerate(lines) if line in headers]:
+        while i >= 0 and not shape.is_data(lines[i]) and set(shape.kinds(lines[i])) != {"missing"}:
+            others[i] = lines[i]
+            i -= 1
+    return dict(sorted(others.items()))
+
+
+def _long_lines(body: str, layout: Layout) -> dict[int, str]:
+    """Lines of prose, such as a program's warnings. Any other line that is too long is refused."""
+    shape, prose = layout.shape, {}
+    for i, line in enumerate(body.split("\n")):
+        fields = len(line.split()) if shape.separator == " " else line.count(shape.separator) + 1
+        if fields <= layout.width or (fields := len(split(line, shape.separator))) <= layout.width:
+            continue
+        if set(shape.kinds(line)[:2]) != {"text"} and not COMMENT.match(line):
+            raise InputError(f"row {i + layout.first + 1} has {fields} fields, not {layout.width}")
+        prose[i] = line
+    return prose
+
+
+def _parse(body: str, others: dict[int, str], layout: Layout) -> tuple[bytes, pd.DataFrame]:
+    if others:
+        body = "\n".join(line for i, line in enumerate(body.split("\n")) if i not in others)
+    content = body.encode()
+    commas = layout.decimal == "comma"
+    if commas and layout.shape.separator == ",":
+        # Between quotes, 1.234 may be a thousand: such columns are read cell by cell.
+        return content, _read_csv(content, layout, dtype=str)
+    return content, _read_csv(content, layout, decimal="," if commas else ".")
+
+
+def _as_written(content: bytes, layout: Layout, number: int) -> pd.Series:
+    return _read_csv(content, layout, usecols=[number - 1], dtype=str, na_filter=False).iloc[:, 0]
+
+
+def _read_csv(content: bytes, layout: Layout, **settings: Any) -> pd.DataFrame:
+    separator = layout.shape.separator
+    with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+        warnings.simplefilter("ignore", pd.errors.DtypeWarning)
+        try:
             return pd.read_csv(
-                io.BytesIO(body.encode()),
-                sep=r"\s+" if layout.separator == " " else layout.separator,
+                io.BytesIO(content),
+                sep=r"\s+" if separator == " " else separator,
                 names=range(layout.width),
                 index_col=False,
-                decimal="," if layout.decimal == "comma" and layout.separator != "," else ".",
-                # Between quotes, 1.234 may be a thousand: such columns are read cell by cell.
-                dtype=str if layout.decimal == "comma" and layout.separator == "," else None,
                 skipinitialspace=True,
                 skip_blank_lines=False,
+                **settings,
             )
-    except (ValueError, pd.errors.ParserWarning) as error:
-        if found := re.search(r"line (\d+), saw (\d+)", str(error)):
-            row = int(found[1]) + layout.first
-            raise InputError(f"row {row} has {found[2]} fields, not {layout.width}") from None
-        raise InputError(f"its rows are uneven or cut short: {error}") from None
+        except (ValueError, pd.errors.ParserWarning) as error:
+            if "fields in line" in str(error) or isinstance(error, Warning):
+                raise _TooManyFields("some rows have more fields than the others") from None
+            raise InputError(f"its rows are uneven or cut short: {error}") from None
 
 
-def _check_short_rows(table: Table, layout: Layout, lines: list[str], suspects: np.ndarray) -> None:
+def _refuse_swallowed_rows(table: Table, shape: Shape) -> None:
+    """A cell between quotes may span lines, but a stray quote must not hide rows of data."""
+    for column in table.columns:
+        if column.cells.dtype.kind != "O":
+            continue
+        spanning = column.text.str.contains("\n", na=False).to_numpy()
+        for row, cell in zip(table.rows[spanning], column.text[spanning]):
+            if any(map(shape.is_data, cell.split("\n")[1:])):
+                raise InputError(f"a quote in row {row} is not closed on that row")
+
+
+def _check_short_rows(table: Table, layout: Layout, lines: list[bytes], suspects: Array) -> None:
     table.blank = np.zeros(len(table.rows), dtype=bool)
-    table.blank[suspects] = [not lines[i].strip(" ") for i in suspects]
-    if layout.separator == " " and not layout.ragged:
+    table.blank[suspects] = [not lines[i].strip(b" ") for i in suspects]
+    if layout.shape.separator == " " and not layout.shape.ragged:
         short = [i for i in suspects if 0 < len(lines[i].split()) < layout.width]
         if short and layout.width > 2:
             raise InputError(
@@ -143,7 +221,7 @@ def _check_short_rows(table: Table, layout: Layout, lines: list[str], suspects: 
 def _describe(layout: Layout) -> str:
     parts = [f"Data starts at row {layout.first + 1}"]
     if layout.width > 1:
-        parts.append(f"separated by {SEPARATOR_NAMES[layout.separator]}")
+        parts.append(f"separated by {SEPARATOR_NAMES[layout.shape.separator]}")
     if layout.decimal == "comma":
         parts.append("with decimal commas")
     if layout.titles:

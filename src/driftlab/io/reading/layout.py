@@ -1,118 +1,85 @@
-"""The layout of delimited text, from its first lines: separator, header rows, start of the data."""
+"""Where the data of a text file starts, and which rows above it name its columns."""
 
-import csv
 import re
-from collections import Counter
 from dataclasses import dataclass
 
 from driftlab.errors import InputError
 from driftlab.io.reading import cells
-from driftlab.io.reading.options import ReadOptions
+from driftlab.io.reading.shape import COMMENT, SAMPLED_FIELDS, Shape, split
 from driftlab.io.reading.vocabulary import TIME, UNIT
 
-COMMENT = re.compile(r"^[ \t]*(#(?![A-Z/0]+[!,;\t\n]|N/A)|@|%|//).*$", re.MULTILINE)
-SEPARATORS = "\t;|, "  # in order of preference, where two give as many values
-VOTING_LINES = 60
+LEAST_TABLE = 10  # successive lines of numbers; fewer may be part of a title or a footer
 
 
 @dataclass
 class Layout:
-    separator: str
+    shape: Shape
     first: int  # the index of the first line of data
-    width: int
-    ragged: bool
+    width: int  # of the longest row
     headers: list[list[str]]  # the main one first
     decimal: cells.Mark | None
     titles: int
-    typical: str  # a full line of data
 
 
-def split(line: str, separator: str) -> list[str]:
-    try:
-        fields = csv.reader(
-            [re.sub(r"[ \t]+", " ", line).strip() if separator == " " else line],
-            delimiter=separator,
-            skipinitialspace=True,
-        )
-        return [field.strip() for field in next(fields)]
-    except csv.Error:
-        return [line]
-
-
-def find_layout(lines: list[str], options: ReadOptions) -> Layout:
-    def is_value(cell: str) -> bool:
-        return cells.kind(cell, options.missing) in ("number", "date")
-
-    live = [i for i, line in enumerate(lines) if line.strip() and not COMMENT.match(line)]
-    if not live:
-        raise InputError("it is empty" if not "".join(lines).strip() else "it holds only comments")
-    with_digits = [i for i in live if re.search(r"\d", lines[i])] or live
-    later = with_digits[len(with_digits) // 2 :]
-    voters = [lines[i] for i in later[:: 1 + len(later) // VOTING_LINES]]
-
-    def merit(separator: str) -> float:
-        fields = (field for line in voters for field in split(line, separator)[:50])
-        # Cutting a date or a phrase to pieces leaves text behind, and must not pay.
-        kinds = Counter(cells.kind(field, options.missing) for field in fields)
-        values = kinds["number"] + kinds["date"]
-        return values and values / (values + kinds["text"]) + 1e-9 * (separator in voters[0])
-
-    separator = max(SEPARATORS, key=merit)
-    if not merit(separator):
-        raise InputError("it holds text, but no column of numbers")
-    if all(re.fullmatch(r"\s*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?\s*", line) for line in voters):
-        separator = _comma_role(lines, live, options) or "\t"
-    body = [row for line in voters if any(row := split(line, separator))]
-    widths = Counter(map(len, body))
-    width, ragged = widths.most_common(1)[0][0], options.tracks_in is not None and len(widths) > 1
-    ragged = ragged or widths[width] < len(body) / 2
-    numeric = [
-        j for j in range(width) if 2 * sum(j < len(r) and is_value(r[j]) for r in body) > len(body)
-    ]
-
-    def is_data(row: list[str]) -> bool:
-        kinds = {
-            cells.kind(row[j], options.missing) for j in numeric or range(width) if j < len(row)
-        }
-        return "text" not in kinds and any(row) and (ragged or len(row) >= width)
-
-    rows = {i: split(lines[i], separator) for i in live}
-    first = next((i for i in live if is_data(rows[i]) and any(map(is_value, rows[i]))), None)
-    if first is None:
-        raise InputError("it holds text, but no column of numbers")
-    above = [i for i in live if i < first]
-    while above and is_data(rows[above[-1]]) and above[-1] == first - 1:
-        first = above.pop()  # rows of missing values are data too
-    if above and _is_flawed_data([rows[i] for i in above[-2:]], numeric, width):
+def find_layout(lines: list[str], shape: Shape) -> Layout:
+    separator, sample = shape.separator, shape.sample
+    first = _first_row(lines, shape)
+    above = [i for i in range(first) if lines[i].strip() and not COMMENT.match(lines[i])]
+    last_two = [split(lines[i], separator) for i in above[-2:]]
+    if _is_flawed_data(last_two, shape.numeric, shape.width):
         first = above.pop()
-    if _numbers_the_columns(rows[first], body):
+    if _numbers_the_columns(split(lines[first], separator), sample):
         above.append(first)
         first += 1
-    width = max(len(rows[i]) for i in live if i >= first) if ragged else width
-    headers = _headers(lines, [i for i in above if any(rows[i])], first, separator, width, body)
-    decimal = options.decimal or cells.decimal_mark(cell for row in body for cell in row[:50])
-    if decimal is None and separator == ";" and any("," in line for line in voters):
+    refuse_other_table(lines[:first], shape)
+
+    width = shape.width
+    if shape.ragged:
+        rows = [split(line, separator) for line in lines[first:] if not shape.is_comment(line)]
+        width = max(map(len, rows + sample))
+    filled = [i for i in above if any(split(lines[i], separator))]
+    headers = _headers(lines, filled, first, separator, width, sample[len(sample) // 2 :])
+    sampled = [cell for row in sample for cell in row[:SAMPLED_FIELDS]]
+    decimal = shape.options.decimal or cells.decimal_mark(sampled)
+    if decimal is None and separator == ";" and any("," in cell for cell in sampled):
         decimal = "comma"
-    titles = max(len(above) - len(headers), 0)
-    typical = max(voters, key=lambda line: sum(map(is_value, split(line, separator)[:50])))
-    return Layout(separator, first, width, ragged, headers, decimal, titles, typical)
+    return Layout(shape, first, width, headers, decimal, max(len(above) - len(headers), 0))
 
 
-def _comma_role(lines: list[str], live: list[int], options: ReadOptions) -> str | None:
-    """Lines such as 3,14 are one number or two. Returns the comma if it separates."""
-    numeric = [lines[i].strip() for i in live if cells.kind(lines[i]) == "number"]
-    if not any("," in line for line in numeric):
-        return None
-    if options.decimal:
-        return "," if options.decimal == "point" else None
-    if any(re.search(r",0\d|^-0,|[eE]", line) or "," not in line for line in numeric):
-        return None
-    heads = [lines[i] for i in live[:20] if cells.kind(lines[i]) == "text"]
-    if heads:
-        return "," if "," in heads[-1] else None
-    raise InputError(
-        f"{numeric[0]!r} may be one number or two columns: give --decimal comma or --decimal point"
-    )
+def _first_row(lines: list[str], shape: Shape) -> int:
+    full = (i for i, line in enumerate(lines) if shape.is_data(line) and shape.is_full(line))
+    first_full = next(full, None)
+    if first_full is None:
+        first_full = next((i for i, line in enumerate(lines) if shape.is_data(line)), None)
+    if first_full is None:
+        raise InputError("it holds text, but no column of numbers")
+
+    def is_row(line: str) -> bool:
+        valueless = set(shape.kinds(line)) == {"missing"} and shape.is_full(line)
+        marks = any(split(line, shape.separator)) and not re.search(r"---|===", line)
+        return shape.is_data(line) or (valueless and marks and not COMMENT.match(line))
+
+    # Short rows and rows of missing values are data too.
+    first = first_full
+    while first and is_row(lines[first - 1]):
+        first -= 1
+    lone_short_row = first == first_full - 1 and not shape.is_full(lines[first])
+    below_names = first > 0 and shape.is_full(lines[first - 1])
+    # One short line of numbers on top states a size, such as the number of rows.
+    return first_full if lone_short_row and not below_names else first
+
+
+def refuse_other_table(lines: list[str], shape: Shape) -> None:
+    """Lines that are left out as titles or footers must not hold rows of numbers."""
+    run = 0
+    for line in lines:
+        row = split(line.rstrip("\n"), shape.separator)[:SAMPLED_FIELDS]
+        kinds = {cells.kind(cell) for cell in row}
+        run = run + 1 if "number" in kinds and "text" not in kinds else 0
+        if run == LEAST_TABLE:
+            raise InputError(
+                f"it holds a second table, with rows such as {line.strip()[:60]!r}: keep one"
+            )
 
 
 def _is_flawed_data(rows: list[list[str]], numeric: list[int], width: int) -> bool:
@@ -130,8 +97,9 @@ def _numbers_the_columns(row: list[str], body: list[list[str]]) -> bool:
     if counted != [str(j) for j in range(len(counted))] or len(row) < 2:
         return False
     # Under a time column, 0,1 is more likely a first value.
-    firsts = [other[0].startswith("-") for other in body]
-    return row[0] == "" or len(row) > 2 or any(firsts)
+    negative = any(other[0].startswith("-") for other in body)
+    whole = all(re.fullmatch(r"-?\d*", cell) for other in body for cell in other[1:SAMPLED_FIELDS])
+    return row[0] == "" or (not whole and (len(row) > 2 or negative))
 
 
 def _headers(
@@ -153,7 +121,7 @@ def _headers(
     if not headers and (comments := [line for line in lines[:first] if line.strip()]):
         # numpy.savetxt and many loggers put the header in a comment.
         bare = comments[-1].lstrip("#%/ \t")
-        rows = (split(bare, mark) for mark in (separator, ",", " ") if bare[:1] != "@")
+        rows = (split(bare, mark) for mark in (separator, ",", " ") if bare[:1] not in ("@", "!"))
         headers = [row for row in rows if len(row) == width][:1]
     # Rows of units and of synonyms follow the names, but lines such as "operator,Ann" precede them.
     timed = [r for r in headers if not _units(r) and any(re.fullmatch(TIME, c.lower()) for c in r)]

@@ -15,6 +15,7 @@ class ReadOptions:
     frame: str | None = None
     track: str | None = None
     tracks_in: Literal["rows", "columns"] | None = None
+    one_track: bool = False
     time_unit: str | None = None
     ages: bool | None = None
     day_first: bool | None = None
@@ -24,6 +25,7 @@ class ReadOptions:
     missing: Sequence[str] = ()
     blank_lines: Literal["skip", "gap"] | None = None
     sheet: str | None = None
+    encoding: str | None = None
 
     def __post_init__(self) -> None:
         if self.dt is not None and not 0 < self.dt < float("inf"):
@@ -34,5 +36,7 @@ class ReadOptions:
             raise InputError("--frame needs --dt, the time from one frame to the next")
         if self.track is not None and self.tracks_in:
             raise InputError("give --track or --tracks-in, not both")
+        if self.one_track and (self.track is not None or self.tracks_in):
+            raise InputError("--one-track takes neither --track nor --tracks-in")
         if self.tracks_in == "rows" and (self.dt is None or self.frame):
             raise InputError("--tracks-in rows needs --dt, and takes no --frame")

@@ -5,10 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from driftlab.arrays import Array
 from driftlab.errors import InputError
-from driftlab.io.reading import cells, vocabulary
+from driftlab.io.reading import cells, evidence, vocabulary
+from driftlab.io.reading.dates import read_times
 from driftlab.io.reading.options import ReadOptions
-from driftlab.io.reading.table import Column, Table, choices, count_rows
+from driftlab.io.reading.table import Column, Table, choices, count_rows, typed
+from driftlab.io.reading.tracks import holds_tracks, track_numbers
+
+CLOCKS = f"{vocabulary.TIME}|{vocabulary.AGE}|{vocabulary.FRAME}"
+MOST_STRAYS = 0.02  # of the steps of a column that is in order: the restarts between tracks
 
 
 @dataclass
@@ -25,6 +31,8 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
 
     blank = _drop_blank_lines(table, options)
     _join_date_and_clock(table)
+    if not any(name and name.isdigit() for name in (*options.columns, options.frame, options.time)):
+        table.drop_copied_columns()
     values = [table.find("--column", name) for name in options.columns]
     time, frame = given("--time", options.time), given("--frame", options.frame)
     track = given("--track", options.track)
@@ -34,17 +42,19 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
     free = [c for c in table.columns if c not in taken and c.kind != "missing"]
 
     if options.tracks_in != "rows":
-        if track is None and not options.tracks_in:
-            track = _only(_track_columns(free), "the track", "--track")
+        if track is None and not options.tracks_in and not options.one_track:
+            track = _track_column(table, free, values, time or frame)
         free = [column for column in free if column is not track]
         if frame is None and options.dt is not None:
             frames = [c for c in free if c.kind == "number" and c.is_called(vocabulary.FRAME)]
             frame = _only(frames, "the frame", "--frame")
         if time is None and frame is None:
-            time = _time_column(table, free, options)
+            time = _time_column(table, free, values, track)
     if time is None and frame is None and options.dt is None:
-        counters = choices([c for c in free if _counts(table, c) or c.is_called(vocabulary.FRAME)])
-        hint = f", or --time {counters[0]} if that column is the time" if counters else ""
+        clocks = [
+            c for c in free if c.is_called(CLOCKS) or _counts(table, c) or _is_monotone(table, c)
+        ]
+        hint = f", or --time {typed(clocks[0])} if that column is the time" if clocks else ""
         raise InputError(f"it has no column of times: give the step with --dt{hint}")
     if blank and time is None and frame is None and options.tracks_in != "rows":
         raise InputError(blank)
@@ -85,25 +95,88 @@ def _only(candidates: list[Column], what: str, option: str) -> Column | None:
     return candidates[0] if candidates else None
 
 
-def _track_columns(free: list[Column]) -> list[Column]:
+def _witness(table: Table, free: list[Column], values: list[Column]) -> Array | None:
+    """A series by whose smoothness a guess at the time or the track can be judged."""
+    roles = f"{CLOCKS}|{vocabulary.TRACK}|{vocabulary.COUNTER}"
+    others = [c for c in free if c.kind == "number" and not c.is_called(roles)]
+    coordinates = [column for column in others if column.is_called(vocabulary.COORDINATE)]
+    candidates = values or coordinates or others[-1:]
+    return table.numbers(candidates[0]) if candidates else None
+
+
+def _track_column(
+    table: Table, free: list[Column], values: list[Column], clock: Column | None
+) -> Column | None:
     named = [column for column in free if column.is_called(vocabulary.TRACK)]
-    return [column for column in named if 1 < column.cells.nunique() <= len(column.cells) / 2]
+    named = [column for column in named if 1 < _distinct(table, column) <= len(table.rows) / 2]
+    if not named or (witness := _witness(table, free, values)) is None:
+        return None
+    clocks = [c for c in free if c.kind == "date" or (c.kind == "number" and c.is_called(CLOCKS))]
+    clock = clock or next(iter(clocks), None)
+
+    def stamps() -> Array | None:
+        return None if clock is None else read_times(table.scratch(), clock)[0]
+
+    borne_out = [column for column in named if holds_tracks(table, column, stamps, witness)]
+    return _only(borne_out, "the track", "--track")
 
 
-def _time_column(table: Table, free: list[Column], options: ReadOptions) -> Column | None:
+def _distinct(table: Table, column: Column) -> int:
+    return int(track_numbers(table, column).max()) + 1
+
+
+def _time_column(
+    table: Table, free: list[Column], values: list[Column], track: Column | None
+) -> Column | None:
     usable = [c for c in free if c.kind in ("number", "date")]
     pattern = f"{vocabulary.TIME}|{vocabulary.AGE}"
     named = [c for c in usable if (c.kind == "date" or c.is_called(pattern)) and _varies(c)]
-    if len(usable) + len(options.columns) < 2:
+    if len(usable) + len(values) < 2:
         if named and (named[0].kind == "date" or len(table.columns) > 1):
             raise InputError(_without_values(table))
         return None
-    if not named:
-        rising = [c for c in usable if _is_monotone(table, c) and not c.is_called(vocabulary.FRAME)]
-        named = [column for column in rising if not _counts(table, column)]
-    if options.dt is not None and len(named) > 1:
+    called_time = any(column.name != "T" for column in named)
+    named = [c for c in named if c.kind == "date" or _holds_times(table, c, track, free, values)]
+    if not named and not called_time:
+        named = [column for column in usable if _is_unnamed_clock(table, column)]
+    if table.options.dt is not None and len(named) > 1:
         named = [c for c in named if c.kind == "date"][:1] or named[:1]
     return _only(named, "the time", "--time")
+
+
+def _holds_times(
+    table: Table, column: Column, track: Column | None, free: list[Column], values: list[Column]
+) -> bool:
+    """Whether the data bear out a name such as "T", which may as well be a temperature."""
+    stamps = read_times(table.scratch(), column)[0]
+    if (np.diff(stamps) >= 0).all():
+        return True
+    tracks = np.zeros(len(stamps), dtype=int) if track is None else track_numbers(table, track)
+    steps = evidence.steps_in_order(stamps, tracks)
+    against = evidence.share_against(steps)
+    if column.name == "T":  # a temperature may rise or fall steadily, too
+        if against <= MOST_STRAYS and np.median(steps) >= 0:
+            return True
+    elif against <= evidence.MOST_RESTARTS:
+        return True
+    if evidence.is_regular(evidence.steps_in_order(stamps, tracks, sort=True)):
+        return True
+    # Uneven times in shuffled rows jump about, and sorting by them makes the values smooth.
+    witness = _witness(table, free, values)
+    if witness is None or evidence.wanders(stamps):
+        return False
+    if column.name != "T" and evidence.share_against(np.diff(witness)) == 0:
+        return True  # the rows were sorted by value
+    by_time = evidence.roughness_in_order(witness, tracks, stamps)
+    return evidence.CLEARLY * by_time < evidence.roughness_in_order(witness, tracks)
+
+
+def _is_unnamed_clock(table: Table, column: Column) -> bool:
+    """A column in order. If it falls it would reverse the rows, so it must have no other name."""
+    if column.is_called(vocabulary.FRAME) or not _is_monotone(table, column):
+        return False
+    rising = np.median(_steps(table, column)) >= 0
+    return bool(rising or not column.labels) and not _counts(table, column)
 
 
 def _without_values(table: Table) -> str:
@@ -128,8 +201,7 @@ def _steps(table: Table, column: Column) -> np.ndarray:
 def _is_monotone(table: Table, column: Column) -> bool:
     """Apart from rare restarts, such as those between tracks."""
     steps = _steps(table, column)
-    rising, falling = (steps > 0).sum(), (steps < 0).sum()
-    return bool(rising + falling > 10 and min(rising, falling) <= 0.02 * (rising + falling))
+    return np.count_nonzero(steps) > 10 and evidence.share_against(steps) <= MOST_STRAYS
 
 
 def _counts(table: Table, column: Column) -> bool:
@@ -154,7 +226,9 @@ def _value_columns(
         numeric = numeric and span[bool(labelled) :]
     else:
         clocks = f"{vocabulary.TIME}|{vocabulary.FRAME}"
-        plain = [c for c in numeric if not (c.is_called(clocks) or _counts(table, c))]
+        spare = [c for c in numeric if c.is_called(clocks) and c.name != "T"]
+        plain = [c for c in numeric if c not in spare and not _counts(table, c)]
+        plain = plain or [c for c in numeric if not _is_monotone(table, c)]
         numeric = [column for column in plain if _varies(column)] or plain
     if not numeric:
         raise InputError(_without_values(table))
@@ -166,7 +240,10 @@ def _value_columns(
     if len(numeric) == 2 and time is None and not any(column.labels for column in numeric):
         return numeric
     listed = ", ".join(choices(numeric[:12])) + ", …" * (len(numeric) > 12)
+    hint = ""
+    if not options.track and not options.one_track:
+        rows = " or --tracks-in rows" if options.dt is not None and not options.frame else ""
+        hint = f", or --tracks-in columns{rows} if each is a track"
     raise InputError(
-        f"several columns hold values ({listed}): give --column for each coordinate, or "
-        "--tracks-in columns or --tracks-in rows if each is a track"
+        f"several columns hold values ({listed}): give --column for each coordinate{hint}"
     )

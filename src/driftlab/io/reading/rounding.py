@@ -4,11 +4,12 @@ import numpy as np
 
 from driftlab.arrays import Array
 from driftlab.inputs import EVEN_TOLERANCE
+from driftlab.io.reading import evidence
 
 LEAST_EVIDENCE = 10  # odd steps; fewer are a repeated or a missing row
 
 
-def unrounded(stamps: Array, within: Array) -> Array | None:
+def unrounded(stamps: Array, within: Array, values: Array) -> Array | None:
     """Evenly spaced runs of times that round to `stamps`, if there are such and they differ.
 
     `within` tells for each step whether it stays in one track.
@@ -23,6 +24,12 @@ def unrounded(stamps: Array, within: Array) -> Array | None:
     starts = np.flatnonzero(np.r_[True, ~joined])
     # Short runs fit any step: a week of trading days with a holiday in it is not rounded.
     if odd < (max(LEAST_EVIDENCE, len(starts)) if grain > usual / 3 else 1):
+        return None
+
+    # In a burst, the values that share a stamp are closer to each other than to the next burst.
+    tied = within & (steps == 0)
+    across = evidence.roughness(values, joined & ~tied)
+    if tied.any() and across > evidence.CLEARLY * evidence.roughness(values, tied):
         return None
 
     lengths = np.diff(np.r_[starts, len(stamps)])
@@ -45,7 +52,8 @@ def _grain(stamps: Array, steps: Array) -> float:
     """What the stamps are rounded to. The largest tell, as formats count significant digits."""
     largest = np.sort(np.abs(stamps))[-min(len(stamps), 2000) :]
     smallest_step = steps[steps > 0].min(initial=np.inf)
-    grains = [86_400.0, 3600.0, 60.0] if smallest_step >= 60 else []
+    # Dates are written to the day or to the minute. None is rounded to the hour.
+    grains = [86_400.0, 60.0] if smallest_step >= 60 else []
     grains += [10.0**power for power in range(3, -16, -1) if 10.0**power <= 1.01 * steps.max()]
     precision = 4 * np.spacing(largest[-1])
     for grain in grains:

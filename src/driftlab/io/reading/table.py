@@ -1,8 +1,10 @@
 """A file's rows and columns, before any has a role."""
 
 import re
+import shlex
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,6 +23,7 @@ class Column:
     number: int  # from 1
     labels: list[str]  # its entries in the header rows, the main one first
     cells: pd.Series
+    period: float | None = None  # if the file states one
 
     @property
     def name(self) -> str:
@@ -61,12 +64,13 @@ class Table:
     notes: list[str] = field(default_factory=list)
     decimal: cells.Mark | None = None  # what the file as a whole suggests
     blank: Array | None = None  # rows that were blank lines
-    time_unit: str | None = None  # if a comment gives it
+    sets: Array | None = None  # the data set of each row, if the file has several
+    reread: Callable[[int], pd.Series] | None = None  # a column's cells as text, by its number
 
     def find(self, option: str, name: str) -> Column:
         """By its label, then by its label in any case, then by its number."""
-        for spelling in (str, str.casefold):
-            wanted = spelling(name.strip())
+        for spelling in (plain, lambda label: plain(label).casefold()):
+            wanted = spelling(name)
             found = [column for column in self.columns if wanted in map(spelling, column.labels)]
             if len(found) > 1:
                 numbers = " or ".join(str(column.number) for column in found)
@@ -81,7 +85,26 @@ class Table:
     def keep(self, rows: Array) -> None:
         self.rows = self.rows[rows]
         self.blank = None if self.blank is None else self.blank[rows]
-        self.columns = [Column(c.number, c.labels, c.cells[rows]) for c in self.columns]
+        self.sets = None if self.sets is None else self.sets[rows]
+        self.columns = [replace(column, cells=column.cells[rows]) for column in self.columns]
+
+    def drop_copied_columns(self) -> None:
+        """An index that was saved beside its own column stands twice under one name."""
+        first: dict[str, Column] = {}
+        for column in self.columns[:]:
+            original = first.setdefault(column.name, column)
+            if original is not column and original.cells.equals(column.cells):
+                self.columns.remove(column)
+
+    def scratch(self) -> "Table":
+        """A copy for trying a guess, whose notes are thrown away."""
+        return replace(self, notes=[])
+
+    def as_written(self, column: Column) -> pd.Series:
+        """The cells before any became a number or a missing value."""
+        if self.reread is None:
+            return column.cells
+        return self.reread(column.number).loc[column.cells.index]
 
     def numbers(self, column: Column) -> Array:
         if column.kind != "number":
@@ -91,8 +114,13 @@ class Table:
         else:
             values = cells.to_numbers(column.text, self._decimal_mark(column)).to_numpy()
             self.refuse_unread(column, np.isnan(values), "a number")
-        codes = pd.to_numeric(pd.Series(self.options.missing, dtype=object), errors="coerce")
-        return np.where(np.isin(values, codes), np.nan, values) if len(codes) else values
+        if not self.options.missing:
+            return values
+        marks = pd.Series([mark.replace(",", ".") for mark in self.options.missing])
+        codes = pd.to_numeric(marks, errors="coerce").to_numpy(float)
+        if column.cells.dtype == np.float32:
+            codes = codes.astype(np.float32)
+        return np.where(np.isin(values, codes), np.nan, values)
 
     def refuse_unread(self, column: Column, unread: Array, what: str) -> None:
         text = column.text[unread]
@@ -111,6 +139,16 @@ class Table:
                 "--decimal comma or --decimal point"
             )
         return "point"
+
+
+def plain(label: str) -> str:
+    """With every kind of space as one ordinary space, and none at the ends."""
+    return " ".join(re.sub("[\u200b\ufeff]", "", label).split())
+
+
+def typed(column: Column) -> str:
+    """What to type for it in a shell."""
+    return shlex.quote(choices([column])[0])
 
 
 def choices(columns: list[Column]) -> list[str]:

@@ -1,7 +1,8 @@
 """From rows to tracks in time order."""
 
+import re
+
 import numpy as np
-import pandas as pd
 
 from driftlab.arrays import Array
 from driftlab.errors import InputError
@@ -9,9 +10,11 @@ from driftlab.inputs import MAX_DIMENSION, timed_observations
 from driftlab.io.reading import vocabulary
 from driftlab.io.reading.dates import date_unit, labelled_unit, read_times
 from driftlab.io.reading.options import ReadOptions
+from driftlab.io.reading.order import in_order
 from driftlab.io.reading.roles import Roles
-from driftlab.io.reading.rounding import unrounded
-from driftlab.io.reading.table import Column, Table, count_rows
+from driftlab.io.reading.rounding import LEAST_EVIDENCE, unrounded
+from driftlab.io.reading.table import Column, Table, count_rows, typed
+from driftlab.io.reading.tracks import track_numbers
 from driftlab.observations import Observations
 
 
@@ -27,27 +30,30 @@ def arrange(
     if options.tracks_in == "rows":
         values = _without_times_row(table, values).T
 
-    clock, stamps, dated = roles.frame or roles.time, None, False
+    clock, dated = roles.frame or roles.time, False
+    stamps = np.arange(len(values), dtype=float)
     if clock is not None:
         stamps, dated = read_times(table, clock)
         stamps = -stamps if _runs_backward(table, clock, options) else stamps
-    track = np.zeros(len(values), dtype=np.int32)
-    if roles.track is not None:
-        labels = roles.track.cells if roles.track.cells.dtype.kind in "fiu" else roles.track.text
-        track = pd.factorize(labels, sort=True)[0]
-        notes.append(f"Tracks: {track.max() + 1}, by {roles.track}.")
+    by_step = options.dt is not None and (roles.frame is None or clock is None)
+    if by_step and (np.diff(stamps[np.isfinite(stamps)]) > 0).all():
+        stamps = np.arange(len(values), dtype=float)  # so a row without a time keeps its place
 
-    kept = _in_order(table, stamps, track) if stamps is not None or roles.track else slice(None)
-    values, track = values[kept], track[kept]
-    if stamps is not None:
-        stamps, fresh = _without_repeats(
-            table, stamps[kept], track, values, table.rows[kept], roles
-        )
-        values, track = values[fresh], track[fresh]
-    bounds = np.r_[0, np.flatnonzero(np.diff(track)) + 1, len(track)]
+    kept, track = in_order(table, stamps, _tracks(table, roles, len(values)), values)
+    values, stamps = values[kept], stamps[kept]
+    if not len(values):
+        raise InputError("no row has both a time and a track")
+    within = np.diff(track) == 0
+    if clock is not None:
+        _refuse_hidden_tracks(table, roles, stamps, within, kept)
+    if clock is not None and options.dt is None:
+        stamps = _respaced(table, stamps, within, values, table.rows[kept])
+    bounds = np.r_[0, np.flatnonzero(~within) + 1, len(track)]
     if options.tracks_in:
-        bounds = np.arange(values.shape[1] + 1) * len(values)
-        stamps = None if stamps is None else np.tile(stamps, values.shape[1])
+        count = values.shape[1]
+        firsts = [bounds[:-1] + k * len(values) for k in range(count)]
+        bounds = np.append(np.concatenate(firsts), values.size)
+        stamps = np.tile(stamps, count)
         values = values.T.reshape(-1, 1)
     if values.shape[1] > MAX_DIMENSION:
         raise InputError(f"the limit is {MAX_DIMENSION} coordinates")
@@ -55,11 +61,11 @@ def arrange(
         notes.append(f"{missing} of {len(values)} points are missing, and are treated as gaps.")
     values = np.ascontiguousarray(values)
 
-    if options.dt is not None and (roles.frame is None or stamps is None):
+    if options.dt is not None and by_step:
         order = f", in the order of {clock}" if clock else ""
         notes.append(f"Step: {options.dt:g} from each value to the next{order}.")
         return Observations(values, options.dt, bounds), unit
-    assert stamps is not None and clock is not None
+    assert clock is not None
     if options.dt is not None:
         notes.append(f"Time: {options.dt:g} for each frame in {clock}.")
         return timed_observations(values, stamps * options.dt, bounds), unit
@@ -67,10 +73,20 @@ def arrange(
     if dated:
         unit, seconds = date_unit(data.dt, unit)
         data = timed_observations(values, stamps / seconds, bounds)
-    unit = unit or labelled_unit(clock) or table.time_unit
+    unit = unit or labelled_unit(clock)
     step = "step" if data.stamps is None else "uneven steps with median"
     notes.append(f"Time: {clock}, {step} {data.dt:.6g}{f' {unit}' if unit else ''}.")
     return data, unit
+
+
+def _tracks(table: Table, roles: Roles, length: int) -> Array:
+    if roles.track is not None:
+        track = track_numbers(table, roles.track)
+        table.notes.append(f"Tracks: {track.max() + 1}, by {roles.track}.")
+        return track
+    if table.sets is not None and table.options.tracks_in != "rows":
+        return table.sets
+    return np.zeros(length, dtype=np.int32)
 
 
 def _without_times_row(table: Table, values: Array) -> Array:
@@ -84,10 +100,9 @@ def _without_times_row(table: Table, values: Array) -> Array:
 def _runs_backward(table: Table, clock: Column, options: ReadOptions) -> bool:
     ages = options.ages
     if ages is None:
-        ages = any(
-            clock.is_called(vocabulary.BEFORE_PRESENT) or "BP" in name for name in clock.labels
-        )
-        if not ages and clock.is_called(vocabulary.AGE):
+        labels = " ".join(clock.labels).lower()
+        ages = bool(re.search(vocabulary.BEFORE_PRESENT_UNIT, labels))
+        if not ages and (clock.is_called(vocabulary.AGE) or re.search(vocabulary.AGE_UNIT, labels)):
             raise InputError(
                 f"{clock} may run against time, as ages before the present do: give --ages if it "
                 "does, or --no-ages"
@@ -97,64 +112,36 @@ def _runs_backward(table: Table, clock: Column, options: ReadOptions) -> bool:
     return ages
 
 
-def _in_order(table: Table, stamps: Array | None, track: Array) -> Array | slice:
-    """The rows that have a time and a track, sorted by both."""
-    stamps = np.zeros(len(track)) if stamps is None else stamps
-    rows = np.flatnonzero(placed := np.isfinite(stamps) & (track >= 0))
-    if len(rows) < len(track):
-        table.notes.append(
-            f"Dropped for lack of a time or track: {count_rows(table.rows[~placed])}."
-        )
-    elif (np.diff(track) >= 0).all() and ((np.diff(stamps) >= 0) | (np.diff(track) > 0)).all():
-        return slice(None)
-    rows = rows[track[rows].argsort(kind="stable")]
-    steps = np.diff(stamps[rows])[np.diff(track[rows]) == 0]
-    if (steps < 0).any():
-        newest_first = (steps <= 0).all()
-        table.notes.append("Reversed the rows." if newest_first else "Sorted the rows by time.")
-        rows = rows[::-1] if newest_first else rows  # which also orders rows that share a stamp
-    return rows[np.lexsort((stamps[rows], track[rows]))]
-
-
-def _without_repeats(
-    table: Table, stamps: Array, track: Array, values: Array, rows: Array, roles: Roles
-) -> tuple[Array, Array | slice]:
-    """Distinct times, and the rows that they belong to."""
-    within = np.diff(track) == 0
+def _respaced(table: Table, stamps: Array, within: Array, values: Array, rows: Array) -> Array:
+    """Even times if the stamps were rounded from such. Otherwise the stamps as they stand."""
     tied = np.flatnonzero((np.diff(stamps) == 0) & within)
-    same = np.isclose(values[tied], values[tied + 1], rtol=0, atol=0, equal_nan=True).all(axis=1)
-    fresh: Array | slice = slice(None)
-    if len(tied) and same.all():
-        table.notes.append(f"Dropped exact repeats: {count_rows(rows[tied + 1])}.")
-        fresh = np.delete(np.arange(len(stamps)), tied + 1)
-        stamps, within, tied = stamps[fresh], np.diff(track[fresh]) == 0, tied[:0]
-    # Rows that share a stamp through rounding are neighbours, with nothing else to tell them apart.
-    label = _label_between(table, roles, rows[tied], rows[tied + 1]) if len(tied) else None
+    # Rows that share a stamp through rounding are neighbours in the file.
     neighbours = not len(tied) or np.median(np.abs(rows[tied] - rows[tied + 1])) <= 2
-    if (
-        neighbours
-        and not label
-        and not roles.frame
-        and (even := unrounded(stamps, within)) is not None
-    ):
+    if neighbours and (even := unrounded(stamps, within, values)) is not None:
         table.notes.append("The times are rounded, so their even spacing was restored.")
-        return even, fresh
+        return even
     if len(tied):
-        first = tied[~same][0]
-        hint = f"--track {label.name}" if label else "--track"
-        raise InputError(
-            f"rows {rows[first]} and {rows[first + 1]} have different values at one time. If they "
-            f"belong to different tracks, give {hint}"
+        table.notes.append(
+            f"Taken as further measurements at the time of another: {count_rows(rows[tied + 1])}."
         )
-    return stamps, fresh
+    return stamps
 
 
-def _label_between(table: Table, roles: Roles, rows: Array, partners: Array) -> Column | None:
-    """A column with few values that differs within every pair: most likely the track."""
-    first, second = (table.rows.searchsorted(some) for some in (rows, partners))
+def _refuse_hidden_tracks(
+    table: Table, roles: Roles, stamps: Array, within: Array, kept: Array | slice
+) -> None:
+    """A column with few values that differs wherever rows share a time may be the track."""
+    tied = np.flatnonzero((np.diff(stamps) == 0) & within)
+    if len(tied) < LEAST_EVIDENCE or roles.track is not None or table.options.one_track:
+        return
+    if table.options.tracks_in:
+        return
     for column in table.columns:
-        cells = column.cells
-        few = column not in roles.values and 0 < cells.nunique() <= len(cells) / 4
-        if few and (cells.iloc[first].to_numpy() != cells.iloc[second].to_numpy()).all():
-            return column
-    return None
+        cells = column.cells.iloc[kept]
+        if column in roles.values or not 1 < cells.nunique() <= len(cells) / 4:
+            continue
+        if (cells.iloc[tied].to_numpy() != cells.iloc[tied + 1].to_numpy()).all():
+            raise InputError(
+                f"rows that share a time differ in {column}: give --track {typed(column)} if it "
+                "labels tracks, or --one-track if they measure the same thing"
+            )

@@ -18,10 +18,12 @@ SHORT_UNITS = {
 }
 UNIT = r"[fpnuµμm]?s|m?secs?|(milli)?seconds?|mins?|minutes?|h|hrs?|hours?|days?|k?yrs?|years?|ka"
 AGE = r"(.* )?(age|bp|b2k|ago|before present)( .*)?"
-BEFORE_PRESENT = r"(.* )?(bp|b2k|ago|before present)( .*)?"
+# These two are sought anywhere in a label, its unit included.
+AGE_UNIT = r"(?<![a-z])([kmg](a|ya?|yrs?)|cal)(?![a-z])"
+BEFORE_PRESENT_UNIT = r"(?<![a-z])(k?a?bp|b\.p\.|b2k|ago|before present)(?![a-z])"
 TIME = (
     rf"(t|times?|date|date ?time|time ?stamp|position t|elapsed( time)?|zeit|datum|temps)"
-    rf"( ({UNIT}))?|seconds|years?|days?"
+    rf"( ({UNIT}|[km]yr?|ma))?|seconds|years?|days?"
 )
 FRAME = r"frames?( (id|no|nr|number|index))?|slice"
 COUNTER = r"index|idx|i|n|no|nr|row|sample|step|id|spot id|unnamed 0"

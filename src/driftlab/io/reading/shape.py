@@ -1,0 +1,171 @@
+"""What a row of data looks like in a text file: its separator, its width, where numbers stand."""
+
+import csv
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from driftlab.errors import InputError
+from driftlab.io.reading import cells
+from driftlab.io.reading.options import ReadOptions
+from driftlab.io.reading.vocabulary import TRACK
+
+# Excel's errors, such as #N/A and #DIV/0!, are cells. A lone & ends a data set of an .xvg file.
+COMMENT = re.compile(r"[ \t]*(#(?![A-Z/0]+[!,;\t\n]|N/A)|@|%|//|&\s*$)")
+COMMENT_MARKS = "#@%&"
+SEPARATORS = "\t;|, "  # in order of preference, where two give as many values
+SAMPLED_LINES = 150
+SAMPLED_FIELDS = 50
+VALUES = ("number", "date")
+LONE_NUMBER = re.compile(r"\s*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
+
+
+def split(line: str, separator: str) -> list[str]:
+    if separator == " ":
+        line = re.sub(r"[ \t]+", " ", line).strip()
+    try:
+        fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    except csv.Error:
+        return [line]
+    return [field.strip() for field in fields]
+
+
+@dataclass(frozen=True)
+class Shape:
+    separator: str
+    width: int
+    ragged: bool
+    numeric: list[int]  # the fields that hold numbers or dates
+    sample: list[list[str]]  # rows from all over the table
+    options: ReadOptions
+
+    @property
+    def labelled(self) -> bool:
+        """Whether a row starts with a label, which may be any text."""
+        return 0 not in self.numeric
+
+    def kinds(self, line: str) -> list[str]:
+        """What the line holds where numbers should stand."""
+        row = split(line, self.separator)
+        return [cells.kind(row[j], self.options.missing) for j in self.numeric if j < len(row)]
+
+    def is_full(self, line: str) -> bool:
+        return self.ragged or len(split(line, self.separator)) >= self.width
+
+    def is_data(self, line: str) -> bool:
+        """Whether it has a value, and no text where numbers should stand. It may be short."""
+        kinds = self.kinds(line)
+        if "text" in kinds or not any(kind in VALUES for kind in kinds):
+            return False
+        if not COMMENT.match(line):
+            return True
+        return self.labelled and len(split(line, self.separator)) == self.width
+
+    def is_comment(self, line: str) -> bool:
+        return bool(COMMENT.match(line)) and not self.is_data(line)
+
+
+def find_shape(text: str, head: list[str], options: ReadOptions) -> Shape:
+    if not text or text.isspace():
+        raise InputError("it is empty")
+    lines = _voting_lines(text, head)
+    separator = max(SEPARATORS, key=lambda mark: _merit(mark, lines, options))
+    if not _merit(separator, lines, options):
+        raise InputError("it holds text, but no column of numbers")
+    later = lines[len(lines) // 2 :]
+    if all(LONE_NUMBER.fullmatch(line) for line in later):
+        separator = "," if _comma_separates(head, options) else "\t"
+
+    rows = [row for line in lines if any(row := split(line, separator))]
+    # In a log, the prose may outnumber the rows of its table.
+    wordless = [row for row in rows if "text" not in _kinds(row, options)]
+    voters = wordless if len(wordless) >= max(5, len(rows) / 10) else rows
+    widths = Counter(map(len, reversed(voters)))
+    width, votes = widths.most_common(1)[0]
+    ragged = votes < len(voters) / 2 or (options.tracks_in is not None and len(widths) > 1)
+    sample = voters if ragged else [row for row in rows if len(row) == width]
+    numeric = [j for j in range(width) if _holds_values(sample, j, options)]
+    shape = Shape(separator, width, ragged, numeric or list(range(width)), sample, options)
+    if len(numeric) > 1 and numeric[0] == 0 and _starts_with_labels(shape, text, head):
+        return replace(shape, numeric=numeric[1:])
+    return shape
+
+
+def _voting_lines(text: str, head: list[str]) -> list[str]:
+    """Lines with digits, from all over the text."""
+    stride = len(text) // SAMPLED_LINES + 1
+    starts = sorted({text.rfind("\n", 0, at) + 1 for at in range(0, len(text), stride)})
+    ends = [text.find("\n", start) for start in starts]
+    spread = [text[start : end if end >= 0 else None] for start, end in zip(starts, ends)]
+    for lines in (spread, head):
+        lines = [line for line in lines if re.search(r"\d", line)]
+        plain = [line for line in lines if not COMMENT.match(line)]
+        if len(plain) > 5:
+            return plain
+    # Every row may start with a label such as #1.
+    marked = [line for line in spread if re.match(r"[#@%]\w.*\d", line)]
+    if len(marked) > max(len(plain), len(spread) / 2):
+        return marked
+    if all(COMMENT.match(line) or not line.strip() for line in head):
+        raise InputError("it holds only comments")
+    return plain
+
+
+def _kinds(row: list[str], options: ReadOptions) -> list[str]:
+    return [cells.kind(cell, options.missing) for cell in row[:SAMPLED_FIELDS]]
+
+
+def _merit(separator: str, lines: list[str], options: ReadOptions) -> float:
+    """The share of fields that are values. Cutting a date or a phrase to pieces leaves text."""
+    rows = [split(line, separator) for line in lines[len(lines) // 4 :]]
+    kinds = Counter(kind for row in rows for kind in _kinds(row, options))
+    values = kinds["number"] + kinds["date"]
+    if not values:
+        return 0.0
+    tie_break = 1e-9 * (separator in lines[len(lines) // 2])
+    return values / (values + kinds["text"]) + tie_break
+
+
+def _holds_values(sample: list[list[str]], j: int, options: ReadOptions) -> bool:
+    rows = sample[:: 1 + len(sample) // SAMPLED_FIELDS]
+    kinds = Counter(cells.kind(row[j], options.missing) for row in rows if j < len(row))
+    return kinds["number"] + kinds["date"] > kinds["text"]
+
+
+def _starts_with_labels(shape: Shape, text: str, head: list[str]) -> bool:
+    """Whether a first column of numbers names tracks, so that "Max" or "#2" may be among them."""
+    track = shape.options.track
+    rest = replace(shape, numeric=shape.numeric[1:])
+    headers = [line for line in head if shape.is_full(line) and "text" in rest.kinds(line)]
+    names = [split(line, shape.separator)[0] for line in headers if line.strip()]
+    if track == "1" or any(
+        name == track or re.fullmatch(TRACK, name.lower()) for name in names[-4:]
+    ):
+        return True
+    tail = text[-5000:].split("\n")[1:] if len(head) <= text.count("\n", 0, 2**22) else []
+    words: Counter[str] = Counter()
+    # Only lines that adjoin rows of data count: prose repeats its words too.
+    for line, following in pairwise(head + tail):
+        row = split(line, shape.separator)
+        worded = len(row) == shape.width and cells.kind(row[0]) == "text"
+        if worded and re.search(r"\w", row[0]) and rest.is_data(line) and rest.is_data(following):
+            words[row[0]] += 1
+    return max(words.values(), default=0) > 4  # a row of totals comes once
+
+
+def _comma_separates(head: list[str], options: ReadOptions) -> bool:
+    """Lines such as 3,14 are one number or two."""
+    live = [line.strip() for line in head if not COMMENT.match(line)]
+    numbers = [line for line in live if cells.kind(line) == "number"]
+    if not any("," in line for line in numbers):
+        return False
+    if options.decimal:
+        return options.decimal == "point"
+    if any(re.search(r",0\d|^-0,|[eE]", line) or "," not in line for line in numbers):
+        return False
+    if names := [line for line in live[:20] if cells.kind(line) == "text"]:
+        return "," in names[-1]
+    raise InputError(
+        f"{numbers[0]!r} may be one number or two columns: give --decimal comma or --decimal point"
+    )
