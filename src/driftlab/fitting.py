@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from driftlab.cleaning import clean
 from driftlab.errors import InputError
 from driftlab.estimators import registry
 from driftlab.inputs import as_observations, column_names, is_timed_in_seconds
@@ -44,5 +45,6 @@ def fit_observations(
     method = method or ("likelihood" if observations.dimension <= 2 else "network")
     estimator = registry.find(method)
     checked = registry.check_settings(estimator, settings)
-    estimate = estimator(observations, np.random.default_rng(seed), **checked)
-    return Fit(method, estimate, Record.of(observations))
+    cleaned = clean(observations)
+    estimate = estimator(cleaned, np.random.default_rng(seed), **checked)
+    return Fit(method, estimate, Record.of(observations, cleaned))

@@ -10,7 +10,10 @@ from driftlab import scales
 from driftlab.arrays import Array
 from driftlab.errors import InputError
 
-LONG_GAP = 5  # in steps: an increment across a longer gap says little about the local drift
+# An increment across a longer gap says little about the local drift. The quarter keeps the limit
+# clear of whole steps, where rounding would decide.
+LONG_GAP = 5.25  # in steps
+LEAST_BLOCKS_PER_RUN = 4
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,27 @@ class Regression:
     x: Array  # (n, d)
     target: Array  # (n, d)
     duration: Array  # (n,)
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """How successive measurements differ where they were averaged as being at one time."""
+
+    mean_square: Array  # (d,)
+    step: float  # the mean time between them
+
+    def noise_variance(self, diffusion_variance: Array) -> Array:
+        return (self.mean_square - diffusion_variance * self.step) / 2
+
+
+@dataclass(frozen=True)
+class Repairs:
+    """What `cleaning.clean` did to the data, and what it learnt."""
+
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    repeats: Repeats | None = None
+    too_brief: bool = False  # bursts that show the drift neither within nor between them
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +56,12 @@ class Observations:
     stamps: Array | None = None  # the time of each value, unless they are evenly spaced
     averaged: int = 1  # how many measured points each value already averages
     block: int | None = None  # measured points per block mean; None leaves it to the data
+    longest_step: float | None = None  # a longer one is a long gap; None means LONG_GAP steps
+    repairs: Repairs | None = None  # None until the data has been cleaned
+
+    @property
+    def repaired(self) -> Repairs:
+        return self.repairs or Repairs()
 
     @property
     def dimension(self) -> int:
@@ -57,15 +87,33 @@ class Observations:
         """The time of every value. Only differences within a track have a meaning."""
         return np.arange(len(self.values)) * self.dt if self.stamps is None else self.stamps
 
-    def without_gaps(self) -> "Observations":
+    def steps(self) -> Array:
+        """The time from each value to the next: infinite from one track to another."""
+        steps = np.diff(self.clock()).astype(float)
+        steps[self.bounds[1:-1] - 1] = np.inf
+        return steps
+
+    def median_step(self) -> float:
+        steps = self.steps()
+        steps = steps[(steps > 0) & np.isfinite(steps)]
+        return float(np.median(steps)) if len(steps) else self.dt
+
+    def present(self) -> "Observations":
         """The same data with the missing rows left out, which makes its times uneven."""
-        if self.complete or (present := ~np.isnan(self.values).any(axis=1)).all():
+        if self.complete or (kept := ~np.isnan(self.values).any(axis=1)).all():
             return self
-        bounds = np.unique(np.concatenate([[0], np.cumsum(present)])[self.bounds])
-        stamps = self.clock()[present]
-        steps = np.delete(np.diff(stamps), bounds[1:-1] - 1)
-        dt = float(np.median(steps)) if len(steps) else self.dt
-        return replace(self, values=self.values[present], dt=dt, bounds=bounds, stamps=stamps)
+        bounds = np.unique(np.concatenate([[0], np.cumsum(kept)])[self.bounds])
+        data = replace(self, values=self.values[kept], bounds=bounds, stamps=self.clock()[kept])
+        return replace(data, dt=data.median_step())
+
+    def without_gaps(self) -> "Observations":
+        """The rows that are present, with a new track after each long gap."""
+        data = self.present()
+        if data.stamps is None:
+            return data
+        longest = LONG_GAP * data.dt if data.longest_step is None else data.longest_step
+        starts = 1 + np.flatnonzero(data.steps() > longest)
+        return replace(data, bounds=np.union1d(data.bounds, starts))
 
     @cached_property
     def scales(self) -> scales.Scales:
@@ -76,7 +124,11 @@ class Observations:
         """Measured points per block mean: `block`, or else a multiple of `averaged` that suits."""
         if self.block is not None:
             return self.block
-        return self.averaged * self.scales.balanced_block()
+        # Half the values lie in runs of this length or more, and those must hold a few blocks.
+        lengths = np.sort(np.diff(self.without_gaps().bounds))
+        balanced = self.scales.balanced_block()
+        typical = lengths[np.cumsum(lengths).searchsorted(lengths.sum() / 2)]
+        return self.averaged * max(min(balanced, int(typical) // LEAST_BLOCKS_PER_RUN), 1)
 
     def block_means(self, block: int | None = None) -> "Observations":
         """Means of `block` measured points. An incomplete last block of a track is left out."""
@@ -98,14 +150,20 @@ class Observations:
 
         bounds = np.unique(np.concatenate([[0], np.cumsum(lengths)]))
         stamps = None if data.stamps is None else means(data.stamps)
-        return Observations(means(data.values), data.dt * size, bounds, stamps, block, block)
+        values, dt = means(data.values), data.dt * size
+        return Observations(values, dt, bounds, stamps, block, block, np.inf, data.repairs)
 
     def regression(self, lag: int = 0) -> Regression:
         """Each increment against the value `lag` steps before its start, within tracks."""
+        if self.repaired.too_brief:
+            raise InputError(
+                "the values come in bursts that are too brief to show the drift, and too few or "
+                "too far apart to show it from one burst to the next"
+            )
         data = self.without_gaps()
         n = max(len(data.values) - 1 - lag, 0)
         steps = np.broadcast_to(data.dt, n + lag) if data.stamps is None else np.diff(data.stamps)
-        broken = steps > LONG_GAP * data.dt
+        broken = steps == 0
         broken[data.bounds[1:-1][data.bounds[1:-1] <= len(broken)] - 1] = True
         usable = ~np.logical_or.reduce([broken[k : k + n] for k in range(lag + 1)])
         if usable.sum() < 2:

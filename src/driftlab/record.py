@@ -23,14 +23,18 @@ class Record:
     names: list[str]
     time_unit: str | None = None
     notes: list[str] = field(default_factory=list)  # how a file was read
+    repairs: list[str] = field(default_factory=list)  # what was done about gaps and repeated times
+    warnings: list[str] = field(default_factory=list)  # which values were left out
 
     @property
     def dimension(self) -> int:
         return len(self.names)
 
     @classmethod
-    def of(cls, data: Observations) -> "Record":
-        present = np.flatnonzero(~np.isnan(data.values @ np.ones(data.dimension)))
+    def of(cls, given: Observations, data: Observations) -> "Record":
+        """The counts are those of the `given` data. What is drawn is the cleaned `data`."""
+        present = _present_rows(data)
+        n = len(present if given.values is data.values else _present_rows(given))
         sample = data.values[present[:: 1 + len(present) // SAMPLE_POINTS]]
         shown = data.bounds[:21]
         pieces = []
@@ -41,5 +45,17 @@ class Record:
                 np.c_[times - times[0], data.values[rows]],
                 [[np.nan] * (1 + data.dimension)],
             ]
-        names = coordinate_names("x", data.dimension)
-        return cls(len(present), len(data.bounds) - 1, data.dt, sample, np.vstack(pieces), names)
+        return cls(
+            n,
+            len(given.bounds) - 1,
+            data.dt,
+            sample,
+            np.vstack(pieces),
+            coordinate_names("x", data.dimension),
+            repairs=list(data.repaired.notes),
+            warnings=list(data.repaired.warnings),
+        )
+
+
+def _present_rows(data: Observations) -> Array:
+    return np.flatnonzero(~np.isnan(data.values @ np.ones(data.dimension)))

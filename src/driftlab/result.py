@@ -60,7 +60,7 @@ class Fit:
 
     @property
     def warnings(self) -> list[str]:
-        return list(getattr(self.estimate, "warnings", []))
+        return [*self.data.warnings, *getattr(self.estimate, "warnings", [])]
 
     @property
     def info(self) -> dict[str, Any]:
@@ -140,7 +140,7 @@ class Fit:
             "D": None if sigma is None else np.asarray(sigma**2 / 2).tolist(),
             "fixed_points": [asdict(point) for point in self.fixed_points],
             "warnings": self.warnings,
-            "notes": self.data.notes,
+            "notes": [*self.data.notes, *self.data.repairs],
             "info": {key: np.asarray(value).tolist() for key, value in self.info.items()},
         }
 

@@ -55,7 +55,7 @@ def estimate(observations: "Observations") -> Scales:
     if not variances[0].all():
         which = f" of coordinate {variances[0].argmin() + 1}" * (data.dimension > 1)
         raise InputError(f"the values{which} are constant, so they say nothing about a drift")
-    dt = data.dt if data.stamps is None else _mean_step(data.stamps, data.bounds, data.dt)
+    dt = data.dt if data.stamps is None else _mean_step(data.steps())
     # Whoever asks for blocks says that the motion is slower than they are, however faint it is.
     size = (data.block or 1) / data.averaged
     fastest = FASTEST / max(size, 1)
@@ -80,9 +80,8 @@ def estimate(observations: "Observations") -> Scales:
     return Scales(noise, diffusion * variances[0] / dt, rate / dt, dt, int(counts[0]), evidence)
 
 
-def _mean_step(stamps: Array, bounds: Array, median: float) -> float:
-    steps = np.delete(np.diff(stamps), bounds[1:-1] - 1)
-    return float(np.minimum(steps, 20 * median).mean())
+def _mean_step(steps: Array) -> float:
+    return float(steps[np.isfinite(steps)].mean())
 
 
 def _allan_variances(values: Array, bounds: Array) -> tuple[Array, Array]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from driftlab.arrays import Array
+from driftlab.cleaning import clean
 from driftlab.estimators.settings import Components, Lag, Positive, box_for, component_indices
 from driftlab.observations import Observations
 
@@ -49,6 +50,7 @@ def fit(
     components: Components | None = None,
 ) -> KernelDrift:
     """`bandwidth` is in standard deviations of each coordinate."""
+    observations = clean(observations)
     indices = component_indices(components, observations.dimension)
     data = observations.block_means().regression(
         observations.suitable_lag() if lag is None else lag

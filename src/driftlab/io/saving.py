@@ -15,7 +15,8 @@ from driftlab.io.atomic import replacing
 from driftlab.result import Fit
 
 # Renaming one of these classes or a field of theirs needs a new version and a migration.
-FORMAT_VERSION = 1
+# Format 2 added `repairs` and `warnings` to Record, whose defaults serve format 1.
+FORMAT_VERSION = 2
 HOMES = {
     "Fit": "result",
     "Record": "record",

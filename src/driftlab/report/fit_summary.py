@@ -21,6 +21,7 @@ def facts(fit: "Fit") -> list[tuple[str, str]]:
     data, unit = fit.data, fit.data.time_unit or "time unit"
     tracks = f" in {data.tracks:,} tracks" if data.tracks > 1 else ""
     rows = [("Data", f"{data.n:,} points{tracks}, step {data.dt:.6g} {data.time_unit or ''}")]
+    rows += [("Times", note) for note in data.repairs]
     if fit.gives("diffusion"):
         sigma = np.asarray(fit.sigma)
         both = f"σ = {figure(sigma)} per √{unit}, D = σ²/2 = {figure(sigma**2 / 2)} per {unit}"

@@ -8,6 +8,7 @@ from annotated_types import Ge, Le
 from numpy.random import Generator
 
 from driftlab.arrays import Array
+from driftlab.cleaning import clean
 from driftlab.errors import InputError
 from driftlab.estimators.likelihood import diagnostics, priors
 from driftlab.estimators.likelihood.blocks import Blocks, reduce
@@ -47,7 +48,9 @@ def fit(
         raise InputError(f"cells: the limit in {d} dimensions is {MAX_CELLS[d]}")
     if (exposure or 0) > 1.001 * observations.dt / observations.averaged:
         raise InputError(f"exposure: {exposure} is longer than the step between measurements")
-    observations, warnings = diagnostics.without_spikes(observations)
+    observations = clean(observations)
+    if exposure is None and observations.repaired.repeats:
+        exposure = 0.0  # measurements at almost one time cannot each last for much of a step
     rate = float(observations.scales.rate.max())
     # The pilot's rate is that of a linear drift, which can miss what is fast.
     for _ in range(3):
@@ -59,7 +62,7 @@ def fit(
             break  # its rate means nothing, and shorter blocks cannot help
         if rate < 2 * problem.rate or rate * span < (3 if problem.size > 1 else 8) * BLOCK_SPAN:
             break
-    return problem.estimate(solution, warnings)
+    return problem.estimate(solution)
 
 
 @dataclass(frozen=True)
@@ -151,7 +154,7 @@ class Problem:
             cells = int(np.clip(wanted, *((16, 64) if d == 1 else (7, 12))))
         return Splines(box, cells, DIFFUSION_CELLS[d])
 
-    def estimate(self, solution: Solution, warnings: list[str]) -> StateSpaceFit:
+    def estimate(self, solution: Solution) -> StateSpaceFit:
         data, units, last = self.observations, self.units, solution.last
         d, noise = data.dimension, solution.theta[-data.dimension :]
         # Block means say little about the noise of one value; the finest differences do.
@@ -159,9 +162,12 @@ class Problem:
         found = 6 * units.time * data.averaged * max(-noise.max(), 0)
         if self.size > 1:
             found = 6 * data.averaged * max(-(variance / data.scales.diffusion_variance).max(), 0)
+        if repeats := data.repaired.repeats:
+            # The filter saw means of repeated measurements. One is at least as noisy as they differ.
+            variance = np.maximum(variance, repeats.noise_variance(data.scales.diffusion_variance))
         rate = _fitted_rate(solution) / units.time
 
-        warnings = warnings + diagnostics.check(data, self.blocks, last.states, last.innovations)
+        warnings = diagnostics.check(data, self.blocks, last.states, last.innovations)
         if data.scales.evidence.min() < MIN_EVIDENCE:
             warnings.append(
                 "Successive values of a coordinate are almost uncorrelated: it may be noise "

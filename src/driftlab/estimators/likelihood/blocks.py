@@ -53,7 +53,7 @@ def _reduce(
                 time = stamps[k] if len(stamps) else k * dt
                 if count == 0:
                     start = time
-                elif time - start > (size + 0.25) * dt or time - now > (LONG_GAP + 0.25) * dt:
+                elif time - start > (size + 0.25) * dt or time - now > LONG_GAP * dt:
                     break
                 for j in range(values.shape[1]):
                     means[n, j] += values[k, j]

@@ -3,8 +3,6 @@
 Each check needs an effect that is both beyond chance and large enough to matter.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from driftlab.arrays import Array
@@ -15,21 +13,6 @@ LAGS = 10
 PARTS = 8
 WILD = 5.5  # standard deviations
 NEIGHBOURS = 64
-
-
-def without_spikes(observations: Observations) -> tuple[Observations, list[str]]:
-    """Values so far out that they would set every scale, such as a code of −9999, become gaps."""
-    values = observations.values
-    sample = values[:: 1 + len(values) // 20_000]
-    if len(sample := sample[~np.isnan(sample).any(axis=1)]) < 20:
-        return observations, []
-    low, high = np.quantile(sample, [0.02, 0.98], axis=0, method="nearest")
-    margin = np.where(high > low, 12 * (high - low), np.inf)
-    far = ((values < low - margin) | (values > high + margin)).any(axis=1)
-    if not far.any():
-        return observations, []
-    note = f"{far.sum()} outlier(s) lie far beyond the rest of the data, and were left out."
-    return replace(observations, values=np.where(far[:, None], np.nan, values)), [note]
 
 
 def check(

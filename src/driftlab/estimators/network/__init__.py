@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from numpy.random import Generator
 
+from driftlab.cleaning import clean
 from driftlab.errors import SetupError
 from driftlab.estimators import Estimate
 from driftlab.estimators.network import adaptive, paper
@@ -57,7 +58,7 @@ def fit_many(
     settings = (fit.__kwdefaults__ or {}) | settings
     recipe = paper.Recipe if settings["setting"] == "paper" else adaptive.Recipe
     recipes = [
-        recipe(data, component_indices(settings["components"], data.dimension), settings)
+        recipe(clean(data), component_indices(settings["components"], data.dimension), settings)
         for data in observations
     ]
     trained = train([recipe.task for recipe in recipes], rngs, settings["device"])

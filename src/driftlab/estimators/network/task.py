@@ -90,7 +90,7 @@ class Standardised:
         total, target = data.duration.sum(), data.target[:, components]
         if like is None:
             centre, spread = data.x.mean(axis=0), data.x.std(axis=0)
-            diffusion = data.duration @ target**2 / len(target)
+            diffusion = data.duration**2 @ target**2 / total
             unit, horizon = (diffusion / spread[components] ** p for p in (1, 2))
             horizon = horizon * total
         else:

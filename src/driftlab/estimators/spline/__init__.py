@@ -7,6 +7,7 @@ from annotated_types import Ge, Le
 from numpy.random import Generator
 
 from driftlab.arrays import Array
+from driftlab.cleaning import clean
 from driftlab.errors import InputError
 from driftlab.estimators import Estimate
 from driftlab.estimators.settings import (
@@ -49,8 +50,10 @@ def fit(
     """Minimise γ_n(t) + κ (σ₀² + v²) (2^m + r) / nΔ over splines of 2^m cells and degree r.
 
     `diffusion_bound` is σ₀² and `noise_variance` is v², which Theorem 3's penalty leaves out.
+    Without it, τ²/(pΔ) stands for v²: τ² is the estimated noise variance, and p the block.
     `level` and `degree` fix m and r. The basis is a tensor product up to d = 3, additive above.
     """
+    observations = clean(observations)
     means = observations.block_means()
     if lag is None and noise_variance is not None:
         lag = int(noise_variance > 0 or means.averaged > 1)
@@ -105,9 +108,11 @@ def _largest_level(observations: Observations, data: Regression) -> int:
 def _largest_diffusion(observations: Observations, data: Regression) -> Array:
     """σ₀²: the mean of σ², raised by how much more the increments vary in their wildest octile."""
     thin = slice(None, None, 1 + len(data.x) // 100_000)
-    squares = (data.target[thin] ** 2 * data.duration[thin, None]).T
+    duration = data.duration[thin]
+    squares = ((data.target[thin] * duration[:, None]) ** 2).T
     excess = []
     for x, square in zip(data.x[thin].T, squares):
-        groups = np.array_split(square[x.argsort()], np.clip(len(x) // 200, 1, 8))
-        excess.append(max(group.mean() for group in groups) / square.mean())
+        groups = np.array_split(x.argsort(), np.clip(len(x) // 200, 1, 8))
+        wildest = max(square[rows].sum() / duration[rows].sum() for rows in groups)
+        excess.append(wildest * duration.sum() / square.sum())
     return observations.scales.diffusion_variance * excess
