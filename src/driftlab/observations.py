@@ -14,6 +14,9 @@ from driftlab.errors import InputError
 # clear of whole steps, where rounding would decide.
 LONG_GAP = 5.25  # in steps
 LEAST_BLOCKS_PER_RUN = 4
+COARSE_STEP = (
+    0.5  # in relaxation times: a lag this long flattens the drift more than noise bends it
+)
 
 
 @dataclass(frozen=True)
@@ -187,4 +190,5 @@ class Observations:
 
     def suitable_lag(self) -> int:
         """1 if neighbouring values share noise or averaging, as in Schmisser (2011); else 0."""
-        return int(self.block_size() > 1 or not self.scales.clean)
+        coarse = self.scales.rate.min() * self.scales.dt > COARSE_STEP
+        return int(self.block_size() > 1 or not (self.scales.clean or coarse))

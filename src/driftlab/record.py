@@ -31,8 +31,9 @@ class Record:
         return len(self.names)
 
     @classmethod
-    def of(cls, given: Observations, data: Observations) -> "Record":
-        """The counts are those of the `given` data. What is drawn is the cleaned `data`."""
+    def of(cls, given: Observations, cleaned: Observations | None = None) -> "Record":
+        """The counts are those of the data as `given`. What is drawn is the `cleaned` data."""
+        data = cleaned or given
         present = _present_rows(data)
         n = len(present if given.values is data.values else _present_rows(given))
         sample = data.values[present[:: 1 + len(present) // SAMPLE_POINTS]]
