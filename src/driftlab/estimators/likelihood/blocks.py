@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 from itertools import product
+from pathlib import Path
 
 import numpy as np
-from numba import njit
 
 from driftlab.arrays import Array
+from driftlab.compiled import specialise
 from driftlab.observations import LONG_GAP, Observations
+
+KERNELS = Path(__file__).with_name("block_kernels.py")
 
 
 @dataclass(frozen=True)
@@ -31,42 +34,10 @@ def reduce(observations: Observations, size: int, blur: float) -> Blocks:
     # Untouched pages cost nothing, so there is room for a block per value.
     values, table = np.empty(data.values.shape), np.empty((3, len(data.values)))
     source = data.values if data.values.flags.writeable else data.values.copy()
-    n = _reduce(source, stamps, data.dt, data.bounds, size, values, table)
+    block_means = specialise(KERNELS).block_means
+    n = block_means(source, stamps, data.dt, data.bounds, size, LONG_GAP, values, table)
     steps, counts, blurs = table[:, :n].copy()
     return Blocks(values[:n].copy(), steps, counts, blurs + blur / counts)
-
-
-@njit(cache=True)
-def _reduce(
-    values: Array, stamps: Array, dt: float, bounds: Array, size: int, means: Array, table: Array
-) -> int:
-    n = 0
-    for track in range(len(bounds) - 1):
-        k, stop, previous = bounds[track], bounds[track + 1], -np.inf
-        while k < stop:
-            count, start, now, total, ranked = 0, 0.0, 0.0, 0.0, 0.0
-            means[n] = 0.0
-            while k < stop and count < size:
-                if np.isnan(values[k, 0] + values[k, -1]):
-                    k += 1
-                    continue
-                time = stamps[k] if len(stamps) else k * dt
-                if count == 0:
-                    start = time
-                elif time - start > (size + 0.25) * dt or time - now > LONG_GAP * dt:
-                    break
-                for j in range(values.shape[1]):
-                    means[n, j] += values[k, j]
-                total, ranked = total + (time - start), ranked + count * (time - start)
-                now, count, k = time, count + 1, k + 1
-            if count:
-                for j in range(values.shape[1]):
-                    means[n, j] /= count
-                middle = start + total / count
-                table[0, n], table[1, n] = middle - previous, count
-                table[2, n] = (2 * ranked - (count - 1) * total) / count**2
-                previous, n = middle, n + 1
-    return n
 
 
 def starting_scores(values: Array, starts: Array) -> tuple[Array, Array]:

@@ -5,11 +5,12 @@ increments can be regressed on it with no lag, and noise does not flatten the re
 """
 
 from dataclasses import replace
+from pathlib import Path
 
-from numba import njit
-
-from driftlab.arrays import Array
+from driftlab.compiled import specialise
 from driftlab.observations import Observations
+
+KERNELS = Path(__file__).with_name("filter_kernels.py")
 
 
 def filtered(observations: Observations) -> Observations:
@@ -23,24 +24,6 @@ def filtered(observations: Observations) -> Observations:
     noise = scales.noise_variance / size - blur
     centre = means.values.mean(axis=0)
     states = means.values - centre
-    _filter(states, means.clock(), means.bounds, scales.rate, scales.diffusion_variance, noise)
+    run_filter = specialise(KERNELS).run_filter
+    run_filter(states, means.clock(), means.bounds, scales.rate, scales.diffusion_variance, noise)
     return replace(means, values=states + centre)
-
-
-@njit(cache=True)
-def _filter(
-    values: Array, times: Array, bounds: Array, rate: Array, diffusion: Array, noise: Array
-) -> None:
-    for track in range(len(bounds) - 1):
-        variance = noise.copy()
-        for k in range(bounds[track] + 1, bounds[track + 1]):
-            step = times[k] - times[k - 1]
-            for j in range(values.shape[1]):
-                decay = 1 / (1 + rate[j] * step * (1 + rate[j] * step / 2))
-                added = diffusion[j] * step * decay
-                error = max(noise[j], -added / 5)
-                spread = decay**2 * max(variance[j], -added / 2) + added
-                gain = spread / (spread + error)
-                predicted = decay * values[k - 1, j]
-                values[k, j] = predicted + gain * (values[k, j] - predicted)
-                variance[j] = gain * error

@@ -3,18 +3,20 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numba import njit
 from scipy import linalg
 
 from driftlab.arrays import Array
+from driftlab.compiled import specialise
 from driftlab.errors import InputError
 from driftlab.estimators import bspline
 from driftlab.estimators.settings import inside
 from driftlab.observations import Regression
 
+KERNELS = Path(__file__).with_name("kernels.py")
 MAX_COEFFICIENTS = 1400
 ROWS_AT_A_TIME = 2**13
 
@@ -95,7 +97,7 @@ def select(
 ) -> MultivariateSpline:
     kept = inside(box, data.x)
     u, target = _to_unit_cube(data.x[kept], box), data.target[kept][:, components]
-    weight = data.duration[kept]
+    weight, accumulate = data.duration[kept], specialise(KERNELS).accumulate
     best: list[Any] = [(np.inf, None, None)] * len(components)
     for degree in degrees:
         spaces = [Space(additive, len(box), level, degree) for level in levels]
@@ -104,7 +106,7 @@ def select(
         finest = spaces[-1]
         gram, moments = np.zeros((finest.size,) * 2), np.zeros((finest.size, len(components)))
         for chunk, index, value in finest.rows(u):
-            _accumulate(index, value, weight[chunk], target[chunk].copy(), gram, moments)
+            accumulate(index, value, weight[chunk], target[chunk].copy(), gram, moments)
         gram += np.triu(gram, 1).T
         for space in spaces:
             embed = space.embedding(finest)
@@ -129,17 +131,3 @@ def _solve(gram: Array, right: Array) -> Array:
     """A trace of ridge stands in for the minimum-norm solution where cells are empty."""
     ridge = 1e-11 * np.trace(gram) / len(gram) * np.eye(len(gram))
     return np.linalg.solve(gram + ridge, right)
-
-
-@njit(cache=True)
-def _accumulate(
-    index: Array, value: Array, weight: Array, target: Array, gram: Array, moments: Array
-) -> None:
-    """Add rows to the upper triangle of the normal equations. Each row's indices increase."""
-    for row in range(len(index)):
-        for a in range(index.shape[1]):
-            weighted, i = weight[row] * value[row, a], np.uint64(index[row, a])
-            for b in range(a, index.shape[1]):
-                gram[i, np.uint64(index[row, b])] += weighted * value[row, b]
-            for k in range(target.shape[1]):
-                moments[i, k] += weighted * target[row, k]
