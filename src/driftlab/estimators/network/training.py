@@ -2,6 +2,8 @@
 
 import logging
 import re
+import signal
+import sys
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -157,9 +159,10 @@ def train(tasks: Sequence[Task], rngs: Sequence[Generator], device: str) -> list
     for (design, components), indices in alike.items():
         size = max(1, NETWORKS_PER_STACK[device] // (design.members * components))
         groups += [indices[first : first + size] for first in range(0, len(indices), size)]
-    stacks = [Stack([tasks[i] for i in group], [rngs[i] for i in group]) for group in groups]
 
-    with _quietly():
+    # Gradients work only on tensors that were made outside inference mode.
+    with _quietly(), _interruptible(), torch.inference_mode(False), torch.enable_grad():
+        stacks = [Stack([tasks[i] for i in group], [rngs[i] for i in group]) for group in groups]
         trainer = pl.Trainer(
             accelerator=device,
             devices=1,
@@ -169,8 +172,6 @@ def train(tasks: Sequence[Task], rngs: Sequence[Generator], device: str) -> list
         )
         try:
             trainer.fit(Contrast(stacks), range(max(task.design.steps for task in tasks)))
-        except SIGTERMException:
-            raise KeyboardInterrupt("terminated") from None  # Lightning would exit with status 0
         except RuntimeError as error:
             # torch reports a lack of memory in its own ways.
             if re.search("out of memory|can't allocate memory", str(error)):
@@ -181,16 +182,40 @@ def train(tasks: Sequence[Task], rngs: Sequence[Generator], device: str) -> list
 
 
 @contextmanager
+def _interruptible() -> Iterator[None]:
+    """Lightning turns Ctrl-C and SIGTERM into exits, and may leave later ones ignored."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    except SIGTERMException:
+        raise KeyboardInterrupt("terminated") from None
+    except SystemExit as error:
+        if isinstance(error.__context__, KeyboardInterrupt):
+            raise error.__context__ from None
+        raise
+    finally:
+        for number, handler in handlers.items():
+            if handler is not None and signal.getsignal(number) is not handler:
+                signal.signal(number, handler)
+
+
+def _flushes_subnormals() -> bool:
+    """torch can set this, but not say what it is."""
+    return sys.float_info.min / 2 == 0
+
+
+@contextmanager
 def _quietly() -> Iterator[None]:
     logger = logging.getLogger("pytorch_lightning")
     level = logger.level
     logger.setLevel(logging.ERROR)
     # Weights that the penalty drives to zero turn subnormal, which is many times slower.
+    flushing = _flushes_subnormals()
     torch.set_flush_denormal(True)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
             yield
     finally:
-        torch.set_flush_denormal(False)
+        torch.set_flush_denormal(flushing)
         logger.setLevel(level)
