@@ -46,6 +46,13 @@ class PaperNetwork:
         return values
 
 
+def _horizon(observations: Observations, data: Regression) -> float:
+    """T in relaxation times 2 var X / σ² of the slowest coordinate, whatever the unit of time."""
+    rates = observations.scales.diffusion_variance / (2 * data.x.var(axis=0))
+    # A whole power of √2 gives similar series one design, so that they train as one batch.
+    return float(2 ** (np.rint(2 * np.log2(data.duration.sum() * rates.min())) / 2))
+
+
 def sizes(horizon: float, dimension: int, settings: dict[str, Any]) -> tuple[int, int, int]:
     """Depth, width and sparsity, at the orders of Theorem 3.2 or Theorem A.1."""
     given = settings["smoothness"] or Smoothness(t=dimension, beta=1)
@@ -77,7 +84,9 @@ class Recipe:
         self.share = kept.mean()
         within = Regression(data.x[kept], data.target[kept], data.duration[kept])
         self.data = scaled = Standardised.of(within, components)
-        depth, width, sparsity = sizes(data.duration.sum(), observations.dimension, settings)
+        depth, width, sparsity = sizes(
+            _horizon(observations, data), observations.dimension, settings
+        )
         steps = settings["steps"] or steps_for(len(scaled.x), epochs=4, least=1200)
         design = Design(observations.dimension, width, depth, settings["members"], steps, sparsity)
         none = np.zeros((len(components), observations.dimension))
