@@ -26,10 +26,15 @@ class FixedPoint:
     frequency: float = 0.0  # the angular speed at which paths spiral round it
 
 
+def has_every_component(estimate: Any, states: Array) -> bool:
+    """Components that were not fitted are NaN, and without them no fixed point can be sought."""
+    return bool(np.isfinite(estimate.drift(states[:2])).all())
+
+
 def find_fixed_points(estimate: Any, states: Array) -> list[FixedPoint]:
     sd = states.std(axis=0)
-    if not np.isfinite(estimate.drift(states[:2])).all():
-        return []  # only some components were fitted
+    if not has_every_component(estimate, states):
+        return []
     roots = _crossings(estimate, states) if len(sd) == 1 else _newton(estimate, states, sd)
     points = [_describe(estimate, root, sd) for root in sorted(roots, key=tuple)]
     return [point for point in points if not _is_stray(point, states)]
@@ -55,7 +60,12 @@ def _crossings(estimate: Any, states: Array) -> list[Array]:
 
 def _newton(estimate: Any, states: Array, sd: Array) -> list[Array]:
     # Means of two states also start inside a cycle, whose centre the data may never visit.
-    x = states[:: 1 + len(states) // STARTS]
+    sample = states[:: 1 + len(states) // (8 * STARTS)]
+    moving = sample[estimate.drift(sample).any(axis=1)]
+    if not len(moving):
+        return []
+    x = moving[:: 1 + len(moving) // STARTS]
+    typical = np.abs(estimate.drift(x)).mean(axis=0)
     x = np.concatenate([x, (x + x[::-1]) / 2])
     low, high = np.quantile(states, [0.002, 0.998], axis=0)
     for _ in range(25):
@@ -63,8 +73,10 @@ def _newton(estimate: Any, states: Array, sd: Array) -> list[Array]:
         step = np.einsum("nij,nj->ni", inverse, estimate.drift(x) / sd)
         size = np.abs(step).max(axis=1, keepdims=True)
         x = (x - sd * step / np.maximum(1, 2 * size)).clip(low, high)
-    typical = np.abs(estimate.drift(states[:STARTS])).mean(axis=0)
     still = (np.abs(estimate.drift(x)) < 0.01 * typical).all(axis=1) & (size[:, 0] < 0.01)
+    # Outside its interval an estimate is zero by definition. A fixed point is an isolated zero.
+    for step in np.r_[np.diag(DIFFERENCE * sd), -np.diag(DIFFERENCE * sd)]:
+        still &= estimate.drift(x + step).any(axis=1)
     roots: list[Array] = []
     for point in x[still & _surrounded(x / sd, states / sd)]:
         if all(np.abs((point - root) / sd).max() > 0.1 for root in roots):

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from driftlab.fixed_points import FixedPoint
+from driftlab.fixed_points import FixedPoint, has_every_component
 from driftlab.report.wording import figure, printable
 
 if TYPE_CHECKING:
@@ -37,7 +37,9 @@ def facts(fit: "Fit") -> list[tuple[str, str]]:
         rows.append(("Stable point" if point.stable else "Unstable point", _describe(fit, point)))
     if len(points) > MOST_FIXED_POINTS:
         rows.append(("", f"and {len(points) - MOST_FIXED_POINTS} more"))
-    if not points:
+    if not has_every_component(fit.estimate, fit.states):
+        rows.append(("Fixed points", "not sought, since only some components were fitted"))
+    elif not points:
         rows.append(("Fixed points", "none within the data"))
     return [(name, text.strip()) for name, text in rows]
 
