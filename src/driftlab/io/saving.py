@@ -1,5 +1,6 @@
 """A saved fit: a NumPy .npz archive of its arrays, with a JSON outline. Nothing in it is code."""
 
+import io
 import json
 import zipfile
 from dataclasses import fields, is_dataclass
@@ -37,6 +38,9 @@ HOMES = {
 
 
 def save(fit: Fit, path: Path | str) -> None:
+    kind = type(fit.estimate)
+    if kind.__module__ != f"driftlab.{HOMES.get(kind.__name__)}":
+        raise InputError(f"a {kind.__name__} cannot be saved: only built-in methods' fits can")
     arrays: dict[str, Any] = {}
 
     def outline(value: Any) -> Any:
@@ -59,13 +63,19 @@ def save(fit: Fit, path: Path | str) -> None:
 
 def load(path: Path | str) -> Fit:
     """Read a fit that `Fit.save` or `driftlab fit --save` wrote."""
+    stored = Path(path).read_bytes()
     try:
-        with open(path, "rb") as file, np.load(file, allow_pickle=False) as archive:
+        with np.load(io.BytesIO(stored), allow_pickle=False) as archive:
+            # NumPy may stop short of the end of an array, where its checksum is compared.
+            if archive.zip.testzip():
+                raise zipfile.BadZipFile
             header = json.loads(archive["outline"].tobytes())
             if (version := header["driftlab_format"]) <= FORMAT_VERSION:
                 return _rebuild(header["fit"], archive)
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile):
-        raise InputError(f"{path} is not a saved fit, or it is damaged") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # each layer, from zlib to the outline, has errors of its own
+        raise InputError(f"{path} is not a saved fit, or it is damaged") from error
     raise InputError(f"{path} has format {version}, which needs a newer driftlab")
 
 
