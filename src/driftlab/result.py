@@ -46,7 +46,7 @@ class Fit:
     @property
     def noise_sd(self) -> float | Array:
         """Of one measurement; in d > 1 dimensions, one per coordinate."""
-        return self._per_coordinate(self._part("noise_sd"))
+        return self._per_coordinate(np.full(self.data.dimension, self._part("noise_sd"), float))
 
     @property
     def sigma(self) -> float | Array:

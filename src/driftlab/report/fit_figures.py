@@ -24,8 +24,10 @@ LAGS = 20
 def panels(fit: "Fit") -> list[Panel]:
     d = fit.data.dimension
     chosen: list[Panel] = [series, {1: drift, 2: vector_field}.get(d, drift_slices)]
-    if fit.gives("diffusion"):
-        chosen += [diffusion if d == 1 else diffusion_map, density]
+    if fit.gives("diffusion") and d <= 2:
+        chosen.append(diffusion if d == 1 else diffusion_map)
+    if fit.gives("diffusion") and (d == 1 or (d == 2 and fit.gives("rate"))):
+        chosen.append(density)
     if d == 1:
         chosen.append(potential)
     if fit.gives("innovations"):
@@ -146,7 +148,8 @@ def _implied_samples(fit: "Fit") -> Array:
     else:
         step = min(1 / fit.estimate.rate, fit.data.n * fit.data.dt / 10) / 4
         states = fit.simulate(500, step, paths=40, seed=0)[:, 50:].reshape(-1, 2)
-    return states + fit.noise_sd * rng.standard_normal(states.shape)
+    noise_sd = fit.noise_sd if fit.gives("noise_sd") else 0.0
+    return states + noise_sd * rng.standard_normal(states.shape)
 
 
 def residual_correlation(ax: Axes, fit: "Fit") -> None:

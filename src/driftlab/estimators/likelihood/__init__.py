@@ -163,7 +163,7 @@ class Problem:
         if self.size > 1:
             found = 6 * data.averaged * max(-(variance / data.scales.diffusion_variance).max(), 0)
         if repeats := data.repaired.repeats:
-            # The filter saw means of repeated measurements. One is at least as noisy as they differ.
+            # The filter saw only means, but the noise of one measurement shows among its repeats.
             variance = np.maximum(variance, repeats.noise_variance(data.scales.diffusion_variance))
         rate = _fitted_rate(solution) / units.time
 

@@ -60,7 +60,7 @@ class Filter:
                     -1, size + 1
                 )
                 gram += shared.T @ shared * (len(filled) / len(shared))
-        total = total if np.isfinite(gram + score).all() else -np.inf
+        total = total if np.isfinite(gram).all() and np.isfinite(score).all() else -np.inf
         return Pass(total, score[:-1], gram[:-1, :-1], *out.transpose(1, 0, 2))
 
 
