@@ -39,6 +39,21 @@ def test_damaged_and_newer_fits_are_refused(tmp_path, monkeypatch):
         driftlab.load(STORED / "spline.npz")
 
 
+def test_a_flipped_byte_is_refused_or_harmless(tmp_path):
+    stored = (STORED / "spline.npz").read_bytes()
+    whole, refused = driftlab.load(STORED / "spline.npz").to_dict(), 0
+    # Headers and the directory lie at the two ends, and compressed arrays between them.
+    for position in np.r_[0:80, 80 : len(stored) - 200 : 97, len(stored) - 200 : len(stored)]:
+        damaged = bytearray(stored)
+        damaged[position] ^= 0xFF
+        (tmp_path / "fit.npz").write_bytes(damaged)
+        try:
+            assert driftlab.load(tmp_path / "fit.npz").to_dict() == whole
+        except driftlab.InputError:
+            refused += 1
+    assert refused > 100
+
+
 def test_every_table_of_a_study_is_stamped(study):
     study.run()
     stamps = [pq.read_schema(path).metadata for path in study.root.rglob("*.parquet")]

@@ -1,3 +1,4 @@
+import signal
 import subprocess
 import sys
 
@@ -8,7 +9,7 @@ import torch
 import driftlab
 from driftlab.errors import SetupError
 from driftlab.estimators import network
-from driftlab.estimators.network.training import train
+from driftlab.estimators.network.training import Stack, train
 from driftlab.inputs import as_observations
 
 DRIFT = ["-2*x1 + 2*sin(2*x3)", "-x2", "-x3", "-x4", "-x5"]
@@ -92,3 +93,45 @@ driftlab.fit(y, 0.01, method="network")
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "spline\n"
     assert "[network] extra" in done.stderr.splitlines()[-1]
+
+
+def test_the_papers_network_is_the_same_in_any_unit_of_time():
+    y, settings = series(0, 4000), {"setting": "paper", "components": [1], "steps": 30}
+    first, *others = (driftlab.fit(y, dt, members=1, **settings) for dt in (0.05, 5e-5, 50))
+    for fit in others:
+        assert fit.info["width"] == first.info["width"]
+        rescaled = fit.drift(POINTS) * fit.data.dt / 0.05
+        np.testing.assert_allclose(rescaled, first.drift(POINTS), atol=1e-3)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupt_is_raised_as_one_and_leaves_the_handlers(number, monkeypatch):
+    loss = Stack.loss
+
+    def interrupted(stack, step):
+        signal.raise_signal(number)
+        return loss(stack, step)
+
+    monkeypatch.setattr(Stack, "loss", interrupted)
+    # A shell starts background jobs with Ctrl-C ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    before = signal.getsignal(number)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            driftlab.fit(series(0, 2000), 0.02, steps=5)
+        assert signal.getsignal(number) is before
+    finally:
+        signal.signal(signal.SIGINT, inherited)
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode])
+def test_a_fit_works_without_gradients_and_leaves_torch_as_it_was(mode):
+    def state():
+        return torch.is_grad_enabled(), torch.is_inference_mode_enabled()
+
+    expected = driftlab.fit(series(0, 2000), 0.02, steps=5).drift(POINTS)
+    with mode():
+        before = state()
+        fit = driftlab.fit(series(0, 2000), 0.02, steps=5)
+        assert state() == before
+    assert np.array_equal(fit.drift(POINTS), expected)

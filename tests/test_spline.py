@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline, make_lsq_spline
 
 import driftlab
+from driftlab.estimators.spline import univariate
 from driftlab.inputs import as_observations
 
 PAPER = {"interval": (-2, 2), "diffusion_bound": 1, "noise_variance": 1, "max_level": 4}
@@ -74,3 +75,13 @@ def test_scales_and_block_come_from_the_data(sd):
     assert scales.clean == (sd == 0)
     grid = np.linspace(-1.5, 1.5, 31)
     assert np.mean((fit.drift(grid) - 2 * grid + grid**3) ** 2) < 0.1
+
+
+def test_without_a_noise_variance_the_penalty_has_that_of_a_block_mean_per_time(monkeypatch):
+    prices, select = [], univariate.select
+    monkeypatch.setattr(
+        univariate, "select", lambda *given: prices.append(given[-1]) or select(*given)
+    )
+    y = noisy("-x", 0.01, 50_000, 0.5, 4)
+    driftlab.fit(y, 0.01, method="spline", block=20, diffusion_bound=1)
+    assert prices == [pytest.approx(3 * (1 + 0.5**2 / (20 * 0.2)), rel=0.01)]
