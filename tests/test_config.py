@@ -2,7 +2,7 @@ import pytest
 from studies import ROOT
 
 from driftlab import InputError
-from driftlab.study.config import SchemeConfig, load_config, parse_overrides
+from driftlab.study.config import SchemeConfig, check_snakemake_arguments, load_config
 from driftlab.study.plan import load_plan
 from driftlab.study.schemes import rungs
 
@@ -118,7 +118,9 @@ def test_oversized_yaml_is_refused(study, text, message):
     with pytest.raises(InputError, match=message):
         load_config([path])
     with pytest.raises(InputError, match=message):
-        parse_overrides([f"grid={text}"])
+        check_snakemake_arguments(["-n", "--config", "seed=1", f"grid={text}", "--cores", "1"])
+    with pytest.raises(InputError, match=message):
+        check_snakemake_arguments(["--cores", "1", "--configfile", str(path)])
 
 
 def test_overrides_that_are_parsed_already_have_the_same_limits(study):

@@ -1,5 +1,6 @@
 """The schema of a study's YAML file, and reading it."""
 
+from argparse import ArgumentParser
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -151,13 +152,7 @@ def load_config(paths: Sequence[Path], overrides: Mapping[str, Any] | None = Non
     """Read a study. Later files, and then `overrides`, are merged into the first."""
     merged: dict[str, Any] = {}
     for path in paths:
-        try:
-            content = yaml_text.read_file(path)
-        except (OSError, InputError) as error:
-            raise InputError(f"{path}: {error}") from None
-        if not isinstance(content, dict):
-            raise InputError(f"{path}: a study is a YAML mapping with keys such as `models`")
-        merged = _merge(merged, content)
+        merged = _merge(merged, _read(path))
     with naming("--config"):
         yaml_text.check_parsed(overrides)
     try:
@@ -174,6 +169,27 @@ def parse_overrides(pairs: Sequence[str]) -> dict[str, Any]:
         with naming(f"--config {key}"):
             overrides[key] = yaml_text.parse(text, yaml.BaseLoader)
     return overrides
+
+
+def check_snakemake_arguments(arguments: Sequence[str]) -> None:
+    """Snakemake expands configs before the Snakefile can refuse them, so check them beforehand."""
+    parser = ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--configfile", "--configfiles", nargs="*", action="extend", default=[])
+    parser.add_argument("--config", "-C", nargs="*", action="extend", default=[])
+    given, _ = parser.parse_known_args(arguments)
+    for path in map(Path, given.configfile):
+        _read(path)
+    parse_overrides(given.config)
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        content = yaml_text.read_file(path)
+    except (OSError, InputError) as error:
+        raise InputError(f"{path}: {error}") from None
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: a study is a YAML mapping with keys such as `models`")
+    return content
 
 
 def _merge(base: Any, update: Any) -> Any:
