@@ -102,7 +102,8 @@ def against_printed(printed: pd.DataFrame, estimators: Sequence[str]) -> Figure:
     )
     ax.plot(ends, ends, color=GREY, linewidth=0.8)
     for name, cells in printed.groupby("estimator", sort=False):
-        style = line_style(estimators.index(name)) | {"linestyle": ""}
+        style = line_style(estimators.index(name))
+        style["linestyle"] = ""
         (handles[name],) = ax.plot(cells["printed_risk"], cells["risk"], **style)
     ax.set(xlabel="printed risk", ylabel="our risk")
     _log_scales(ax)

@@ -119,8 +119,8 @@ def _files(spec: ModuleSpec | None, installed_too: bool = True) -> dict[str, Pat
     """The code of a top-level module or package, by names that do not depend on where it lies."""
     if spec is None:
         return {}
-    places = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
-    roots = [Path(str(place)) for place in places]
+    places = spec.submodule_search_locations or ([str(spec.origin)] if spec.has_location else [])
+    roots = [Path(place) for place in places]
     return {
         f"{spec.name}/{file.relative_to(root)}": file
         for root in roots

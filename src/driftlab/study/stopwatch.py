@@ -1,6 +1,5 @@
 """Timing an estimator's own work, apart from what a process does once: imports and compilation."""
 
-import importlib
 import math
 import os
 import sys
@@ -8,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from ctypes import c_double
+from importlib.machinery import ExtensionFileLoader, SourceFileLoader
 from multiprocessing.sharedctypes import RawValue
 from typing import Any
 
@@ -23,6 +23,7 @@ class Stopwatch:
         self._setup = RawValue(c_double, 0.0)
         self._pauses = 0  # imports and compilations nest
         self._paused_at = 0.0
+        self._watches_numba = False
 
     @property
     def setup_seconds(self) -> float:
@@ -49,24 +50,26 @@ class Stopwatch:
     def start(self) -> None:
         """Watch the imports and the compilations of this process, for the rest of its life."""
         os.register_at_fork(after_in_child=self._detach)
-        # Every first import goes through this function, and Python has no public hook around one.
-        machinery: Any = importlib.import_module("importlib._bootstrap")
-        find_and_load = machinery._find_and_load
+        # Python has no hook around an import, so the steps that take the time are wrapped.
+        self._pause_during(SourceFileLoader, "exec_module")
+        self._pause_during(ExtensionFileLoader, "create_module")
+        self._pause_during(ExtensionFileLoader, "exec_module")
+        self._watch_numba()
 
-        def paused_import(name: str, *arguments: Any) -> Any:
-            brings_numba = name == "numba" and name not in sys.modules
+    def _pause_during(self, loader: type, name: str) -> None:
+        step = getattr(loader, name)
+
+        def paused_step(*arguments: Any) -> Any:
             self.pause()
             try:
-                module = find_and_load(name, *arguments)
-                if brings_numba:
+                result = step(*arguments)
+                if self._pauses == 1:  # the outermost import, which may have brought numba
                     self._watch_numba()
-                return module
+                return result
             finally:
                 self.resume()
 
-        machinery._find_and_load = paused_import
-        if "numba" in sys.modules:
-            self._watch_numba()
+        setattr(loader, name, paused_step)
 
     def pause(self) -> None:
         self._pauses += 1
@@ -86,7 +89,11 @@ class Stopwatch:
         self._deadline, self._setup = c_double(math.inf), c_double(0.0)
 
     def _watch_numba(self) -> None:
-        from numba.core import event
+        if self._watches_numba or "numba" not in sys.modules:
+            return
+        from numba.core import entrypoints, event
+
+        self._watches_numba = True
 
         stopwatch = self
 
@@ -99,3 +106,4 @@ class Stopwatch:
 
         # numba holds this lock both to compile and to load from its cache.
         event.register("numba:compiler_lock", Pausing())
+        entrypoints.init_all()  # or the first call of a kernel would, without the lock

@@ -81,6 +81,7 @@ def _check_extent(text: str | bytes) -> None:
     open_nodes: list[tuple[str | None, _Extent]] = [(None, whole)]
     values = 0
     for event in yaml.parse(text, yaml.CSafeLoader):
+        assert event.start_mark is not None
         line = f"line {event.start_mark.line + 1}"
         if isinstance(event, yaml.CollectionStartEvent):
             anchors[event.anchor] = None
