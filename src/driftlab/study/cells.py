@@ -225,7 +225,7 @@ def _cell_settings(estimator: Estimator, truth: Truth, law: dict[str, Any]) -> d
     settings = dict(estimator.settings)
     if estimator.function.startswith("driftlab."):
         # These say where to estimate, and nothing about the answer.
-        for name in registry.parameters(function).keys() & {"interval", "components"}:
+        for name in sorted(registry.parameters(function).keys() & {"interval", "components"}):
             settings.setdefault(name, "known")
     for name, value in settings.items():
         if value == "known":
