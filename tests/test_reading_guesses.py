@@ -45,6 +45,7 @@ def assert_tracks(reading, *tracks):
         ("%Y%m%d%H", "h"),
         ("%Y%m%d%H%M", "10min"),
         ("%Y%m%d%H%M%S", "7s"),
+        ("%H%M%S", "30s"),
         ("%Y%m%dT%H%M%S", "7s"),
         ("%Y%m%d %H:%M", "h"),
         ("%Y %m %d %H:%M", "h"),
@@ -89,8 +90,9 @@ def test_times_stay_exact_until_their_origin_is_subtracted(read, spelling, step,
         300 + X + series(1) / 50,
         np.random.default_rng(1).normal(300, 1, N),
         20 + 50 * np.exp(-TIMES / 10),
+        300 + TIMES + np.random.default_rng(1).normal(0, 0.04, N),
     ],
-    ids=["wandering", "rounded", "correlated", "white", "cooling"],
+    ids=["wandering", "rounded", "correlated", "white", "cooling", "heating"],
 )
 def test_a_temperature_called_t_orders_nothing(read, temperature):
     assert_tracks(read({"T": temperature, "x": X}, dt=0.05, columns=["x"]), X)
@@ -100,7 +102,13 @@ def test_a_temperature_called_t_orders_nothing(read, temperature):
 
 @pytest.mark.parametrize("timed", [False, True])
 @pytest.mark.parametrize(
-    "current", [(10 * series(1)).round(), (10 * X).round(), np.random.default_rng(1).poisson(9, N)]
+    "current",
+    [
+        (10 * series(1)).round(),
+        (10 * X).round(),
+        TIMES.round(),
+        np.random.default_rng(1).poisson(9, N),
+    ],
 )
 def test_a_measurement_called_id_groups_nothing(read, current, timed):
     clock, options = ({"time": TIMES}, {}) if timed else ({}, {"dt": 0.05})
@@ -129,14 +137,23 @@ def test_a_label_that_parts_equal_times_is_put_to_the_user(read):
         ["#1", "#2", "#3", "#4"],
         ["# 1", "% fat", "@home", "Total"],
         ["Mean", "1", "2", "#3"],
+        ["Max", "1", "2", "3"],
         ["NA", "None", "nan", "Bo"],
         ["1.1", "1.10", "1.2", "1.20"],
     ],
     ids=str,
 )
-def test_any_text_may_name_a_track(read, names):
-    table = {"animal": np.repeat(names, N // 4), "time": TIMES, "x": X}
+@pytest.mark.parametrize("place", range(3))
+def test_any_text_may_name_a_track(read, names, place):
+    table = pd.DataFrame({"time": TIMES, "x": X})
+    table.insert(place, "animal", np.repeat(names, N // 4))
     assert_tracks(read(table, track="animal"), *X.reshape(4, -1))
+
+
+def test_flawed_rows_on_top_are_not_titles(read):
+    cells = [f"{x} kg" for x in X[:30]] + list(X[30:])
+    with pytest.raises(InputError, match="row 2: "):
+        read({"time": TIMES, "x": cells})
 
 
 def test_kinds_of_space_in_a_label_are_alike(read):

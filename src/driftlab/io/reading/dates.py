@@ -25,6 +25,8 @@ def read_times(table: Table, column: Column) -> tuple[Array, bool]:
         numbers = table.numbers(column)
         if (seconds := _compact_dates(table, column, numbers)) is not None:
             return seconds, True
+        if (seconds := _compact_clock(table, column, numbers)) is not None:
+            return seconds, True
         return _exact(table, column, numbers), False
     if column.kind != "date":
         raise InputError(f"{column} holds neither numbers nor dates")
@@ -94,6 +96,23 @@ def _compact_dates(table: Table, column: Column, numbers: Array) -> Array | None
     if called_date and digits in (7, 8) and np.ptp(np.diff(np.sort(numbers[present]))) > 0:
         raise InputError(f"the dates in {column} are not YYYYMMDD: write them as 2020-01-31")
     return None
+
+
+def _compact_clock(table: Table, column: Column, numbers: Array) -> Array | None:
+    """Seconds, if the numbers spell hhmmss and that reading makes their steps more even."""
+    some = numbers[np.isfinite(numbers)][:5000]
+    if len(some) < 60 or not 10**4 < some.max() < 24 * 10**4 or some.min() < 0 or (some % 1).any():
+        return None
+    if (some % 100 >= 60).any() or (some % 10**4 >= 6000).any():
+        return None
+
+    def in_seconds(clock: Array) -> Array:
+        return 3600 * (clock // 10**4) + 60 * (clock // 100 % 100) + clock % 100
+
+    if len(np.unique(np.diff(in_seconds(some)))) >= len(np.unique(np.diff(some))):
+        return None
+    table.notes.append(f"The numbers in {column} are read as hours, minutes and seconds.")
+    return _unwrapped(table, in_seconds(numbers))
 
 
 def _from_digits(numbers: Array) -> pd.Series:

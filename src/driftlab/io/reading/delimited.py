@@ -4,7 +4,7 @@ import io
 import re
 import warnings
 from functools import partial
-from itertools import islice
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,13 @@ from driftlab.arrays import Array
 from driftlab.errors import InputError
 from driftlab.io.reading.layout import Layout, find_layout, refuse_other_table
 from driftlab.io.reading.options import ReadOptions
-from driftlab.io.reading.shape import COMMENT, COMMENT_MARKS, VALUES, Shape, find_shape, split
+from driftlab.io.reading.shape import COMMENT, COMMENT_MARKS, WORDLESS, Shape, find_shape, split
 from driftlab.io.reading.simulators import apply_headers
 from driftlab.io.reading.table import Column, Table, count_rows
 
 HEAD_CHARACTERS = 2**21
-HEAD_LINES = 200  # of data
+HEAD_LINES = 2000  # a log may have this much prose above its table
+HEAD_ROWS = 200  # of bare numbers, which show that the table has begun
 MAX_COLUMNS = 20_000
 SUMMARY = re.compile(r"\W*((grand )?totals?|sum|mean|average|median|std|sd|min|max)\W*", re.I)
 SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -82,10 +83,13 @@ def _head(text: str) -> list[str]:
     """Whole lines from the start: all comments and prose there, and enough of what follows."""
     cut = text.find("\n", HEAD_CHARACTERS)
     lines = (text if cut < 0 else text[:cut]).split("\n")
-    wordless = (i for i, line in enumerate(lines) if re.fullmatch(r"\s*[-+]?\d[^a-df-z]*", line))
-    last = next(islice(wordless, HEAD_LINES, None), len(lines))
-    live = (i for i, line in enumerate(lines) if line.strip() and not COMMENT.match(line))
-    return lines[: min(last, next(islice(live, 10 * HEAD_LINES, None), last))]
+    live = wordless = 0
+    for i, line in enumerate(lines):
+        live += bool(line.strip()) and not COMMENT.match(line)
+        wordless += bool(WORDLESS.fullmatch(line))
+        if wordless > HEAD_ROWS or live > HEAD_LINES:
+            return lines[:i]
+    return lines
 
 
 def _end_of_table(body: str, shape: Shape) -> int:
@@ -97,21 +101,15 @@ def _end_of_table(body: str, shape: Shape) -> int:
         line = body[start:end].rstrip("\n")
         if shape.is_data(line) and not _is_total(line, body, shape):
             break
-        after.append(body[start:end])
+        after.append(line)
         end = start
     refuse_other_table(after, shape)
     # A row with a flaw or without values belongs to the table, so that it is refused or counted.
     for line in reversed(after):
-        row = split(line.rstrip("\n"), shape.separator)
-        if not any(row) or len(row) > shape.width or COMMENT.match(line):
+        if not (shape.is_flawed(line) or shape.is_valueless(line)):
             break
-        kinds = shape.kinds(line.rstrip("\n"))
-        flawed = "text" in kinds and kinds[0] in VALUES
-        valueless = set(kinds) == {"missing"} and len(row) == shape.width
-        if not (flawed or valueless):
-            break
-        end += len(line)
-    return end
+        end += len(line) + 1
+    return min(end, len(body))
 
 
 def _is_total(line: str, body: str, shape: Shape) -> bool:
@@ -136,12 +134,15 @@ def _other_lines(body: str, preamble: list[str], shape: Shape) -> dict[int, str]
     """Comments among the rows, and the header again with any prose before it, by line."""
     worded = [line for line in preamble if re.search(r"[^\W\d]", line)]
     headers = {line for line in worded[-4:] if f"\n{line}\n" in body}
-    if not headers and not any(mark in body for mark in (*COMMENT_MARKS, "//")):
+    # A search for one character is far quicker than a search for two.
+    marked = any(mark in body for mark in COMMENT_MARKS) or ("/" in body and "//" in body)
+    if not headers and not marked:
         return {}
     lines = body.split("\n")
-    others = {i: line for i, line in enumerate(lines) if shape.is_comment(line)}
+    marked_lines = compress(enumerate(lines), map(COMMENT.match, lines))
+    others = {i: line for i, line in marked_lines if not shape.is_data(line)}
     for i in [i for i, line in enumerate(lines) if line in headers]:
-        while i >= 0 and not shape.is_data(lines[i]) and set(shape.kinds(lines[i])) != {"missing"}:
+        while i >= 0 and not shape.is_data(lines[i]) and not shape.is_valueless(lines[i]):
             others[i] = lines[i]
             i -= 1
     return dict(sorted(others.items()))

@@ -54,26 +54,28 @@ def _first_row(lines: list[str], shape: Shape) -> int:
     if first_full is None:
         raise InputError("it holds text, but no column of numbers")
 
-    def is_row(line: str) -> bool:
-        valueless = set(shape.kinds(line)) == {"missing"} and shape.is_full(line)
-        marks = any(split(line, shape.separator)) and not re.search(r"---|===", line)
-        return shape.is_data(line) or (valueless and marks and not COMMENT.match(line))
-
-    # Short rows and rows of missing values are data too.
+    # Short rows, rows of missing values and rows with a flaw belong to the table too.
     first = first_full
-    while first and is_row(lines[first - 1]):
+    while first and _is_row(lines[first - 1], shape):
         first -= 1
-    lone_short_row = first == first_full - 1 and not shape.is_full(lines[first])
     below_names = first > 0 and shape.is_full(lines[first - 1])
-    # One short line of numbers on top states a size, such as the number of rows.
-    return first_full if lone_short_row and not below_names else first
+    if first == first_full or below_names:
+        return first
+    # On top of the file, such a line is a header with a number in it, or states the table's size.
+    lone_short_row = first == first_full - 1 and not shape.is_full(lines[first])
+    return first + 1 if lone_short_row or shape.is_flawed(lines[first]) else first
+
+
+def _is_row(line: str, shape: Shape) -> bool:
+    flawed = shape.is_flawed(line) and shape.is_full(line)
+    return flawed or shape.is_data(line) or shape.is_valueless(line)
 
 
 def refuse_other_table(lines: list[str], shape: Shape) -> None:
     """Lines that are left out as titles or footers must not hold rows of numbers."""
     run = 0
     for line in lines:
-        row = split(line.rstrip("\n"), shape.separator)[:SAMPLED_FIELDS]
+        row = split(line, shape.separator)[:SAMPLED_FIELDS]
         kinds = {cells.kind(cell) for cell in row}
         run = run + 1 if "number" in kinds and "text" not in kinds else 0
         if run == LEAST_TABLE:

@@ -12,9 +12,7 @@ def in_order(
 ) -> tuple[Array | slice, Array]:
     """The rows sorted by track and time, and their tracks. A restart begins a new track."""
     placed = np.isfinite(stamps) & (track >= 0)
-    changes = np.diff(track)
-    rising = (changes > 0) | ((changes == 0) & (np.diff(stamps) > 0))
-    if placed.all() and rising.all():
+    if placed.all() and _strictly_ordered(stamps, track):
         return slice(None), track
     if not placed.all():
         table.notes.append(
@@ -22,6 +20,8 @@ def in_order(
         )
     rows = np.flatnonzero(placed)
     rows = rows[track[rows].argsort(kind="stable")]
+    if _strictly_ordered(stamps[rows], track[rows]):
+        return rows, track[rows]
     rows = _without_copies(table, rows, stamps, track, values)
     rows = _oldest_first(table, rows, stamps, track)
 
@@ -40,6 +40,11 @@ def in_order(
     runs = np.cumsum(starts | restarts)
     order = np.lexsort((stamps[rows], runs))
     return rows[order], runs[order]
+
+
+def _strictly_ordered(stamps: Array, track: Array) -> bool:
+    changes = np.diff(track)
+    return bool(((changes > 0) | ((changes == 0) & (np.diff(stamps) > 0))).all())
 
 
 def _without_copies(table: Table, rows: Array, stamps: Array, track: Array, values: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 from driftlab.arrays import Array
 from driftlab.errors import InputError
 from driftlab.io.reading import cells, evidence, vocabulary
-from driftlab.io.reading.dates import read_times
+from driftlab.io.reading.dates import labelled_unit, read_times
 from driftlab.io.reading.options import ReadOptions
 from driftlab.io.reading.table import Column, Table, choices, count_rows, typed
 from driftlab.io.reading.tracks import holds_tracks, track_numbers
@@ -47,6 +47,7 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
         free = [column for column in free if column is not track]
         if frame is None and options.dt is not None:
             frames = [c for c in free if c.kind == "number" and c.is_called(vocabulary.FRAME)]
+            frames = [c for c in frames if _holds_times(table, c, track, free, values)]
             frame = _only(frames, "the frame", "--frame")
         if time is None and frame is None:
             time = _time_column(table, free, values, track)
@@ -135,7 +136,7 @@ def _time_column(
         if named and (named[0].kind == "date" or len(table.columns) > 1):
             raise InputError(_without_values(table))
         return None
-    called_time = any(column.name != "T" for column in named)
+    called_time = not all(map(_may_be_temperature, named))
     named = [c for c in named if c.kind == "date" or _holds_times(table, c, track, free, values)]
     if not named and not called_time:
         named = [column for column in usable if _is_unnamed_clock(table, column)]
@@ -153,30 +154,35 @@ def _holds_times(
         return True
     tracks = np.zeros(len(stamps), dtype=int) if track is None else track_numbers(table, track)
     steps = evidence.steps_in_order(stamps, tracks)
-    against = evidence.share_against(steps)
-    if column.name == "T":  # a temperature may rise or fall steadily, too
-        if against <= MOST_STRAYS and np.median(steps) >= 0:
+    if evidence.share_against(steps) <= evidence.MOST_RESTARTS:
+        # A temperature may rise or fall steadily too, but not in regular steps.
+        regular = evidence.is_regular(np.abs(steps[steps != 0]))
+        if not _may_be_temperature(column) or regular or (steps >= 0).all():
             return True
-    elif against <= evidence.MOST_RESTARTS:
-        return True
     if evidence.is_regular(evidence.steps_in_order(stamps, tracks, sort=True)):
         return True
     # Uneven times in shuffled rows jump about, and sorting by them makes the values smooth.
     witness = _witness(table, free, values)
     if witness is None or evidence.wanders(stamps):
         return False
-    if column.name != "T" and evidence.share_against(np.diff(witness)) == 0:
+    if not _may_be_temperature(column) and evidence.share_against(np.diff(witness)) == 0:
         return True  # the rows were sorted by value
     by_time = evidence.roughness_in_order(witness, tracks, stamps)
     return evidence.CLEARLY * by_time < evidence.roughness_in_order(witness, tracks)
 
 
+def _may_be_temperature(column: Column) -> bool:
+    return bool(re.fullmatch(r"T\b.*", column.name)) and labelled_unit(column) is None
+
+
 def _is_unnamed_clock(table: Table, column: Column) -> bool:
-    """A column in order. If it falls it would reverse the rows, so it must have no other name."""
+    """A column in order. One with another name is trusted only as far as it moves few rows."""
     if column.is_called(vocabulary.FRAME) or not _is_monotone(table, column):
         return False
-    rising = np.median(_steps(table, column)) >= 0
-    return bool(rising or not column.labels) and not _counts(table, column)
+    steps = _steps(table, column)
+    if column.labels and table.options.dt is not None and (steps < 0).any():
+        return False
+    return bool(np.median(steps) >= 0 or not column.labels) and not _counts(table, column)
 
 
 def _without_values(table: Table) -> str:
@@ -201,7 +207,7 @@ def _steps(table: Table, column: Column) -> np.ndarray:
 def _is_monotone(table: Table, column: Column) -> bool:
     """Apart from rare restarts, such as those between tracks."""
     steps = _steps(table, column)
-    return np.count_nonzero(steps) > 10 and evidence.share_against(steps) <= MOST_STRAYS
+    return int(np.count_nonzero(steps)) > 10 and evidence.share_against(steps) <= MOST_STRAYS
 
 
 def _counts(table: Table, column: Column) -> bool:
@@ -215,6 +221,13 @@ def _counts(table: Table, column: Column) -> bool:
     )
 
 
+def _is_spare_clock(table: Table, column: Column) -> bool:
+    """Row numbers, or a second column of times. One that wanders is a measurement by that name."""
+    if column.is_called(f"{vocabulary.TIME}|{vocabulary.FRAME}"):
+        return not evidence.wanders(table.numbers(column))
+    return _counts(table, column)
+
+
 def _value_columns(
     table: Table, free: list[Column], options: ReadOptions, time: Column | None
 ) -> list[Column]:
@@ -225,11 +238,8 @@ def _value_columns(
         labelled = first and (_counts(table, first) or first.is_called(vocabulary.TRACK))
         numeric = numeric and span[bool(labelled) :]
     else:
-        clocks = f"{vocabulary.TIME}|{vocabulary.FRAME}"
-        spare = [c for c in numeric if c.is_called(clocks) and c.name != "T"]
-        plain = [c for c in numeric if c not in spare and not _counts(table, c)]
-        plain = plain or [c for c in numeric if not _is_monotone(table, c)]
-        numeric = [column for column in plain if _varies(column)] or plain
+        measured = [column for column in numeric if not _is_spare_clock(table, column)]
+        numeric = [column for column in measured if _varies(column)] or (measured and numeric)
     if not numeric:
         raise InputError(_without_values(table))
     if len(numeric) == 1 or options.tracks_in:

@@ -17,7 +17,10 @@ COMMENT_MARKS = "#@%&"
 SEPARATORS = "\t;|, "  # in order of preference, where two give as many values
 SAMPLED_LINES = 150
 SAMPLED_FIELDS = 50
+TAIL_CHARACTERS = 5000
+LEAST_TRACK = 5  # rows under one label; a row of totals comes once
 VALUES = ("number", "date")
+WORDLESS = re.compile(r"\s*[-+]?\d[-+\d\s.,;:|/eE]*")
 LONE_NUMBER = re.compile(r"\s*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
 
 
@@ -62,6 +65,19 @@ class Shape:
             return True
         return self.labelled and len(split(line, self.separator)) == self.width
 
+    def is_flawed(self, line: str) -> bool:
+        """Whether it starts as data does, but has text where a later number should stand."""
+        kinds = self.kinds(line)
+        fits = len(split(line, self.separator)) <= self.width and not COMMENT.match(line)
+        return fits and "text" in kinds and kinds[0] in VALUES
+
+    def is_valueless(self, line: str) -> bool:
+        """Whether it is a row with marks for missing values in place of all its numbers."""
+        row = split(line, self.separator)
+        ruled = "---" in line or COMMENT.match(line)
+        missing = set(self.kinds(line)) == {"missing"}
+        return missing and any(row) and len(row) == self.width and not ruled
+
     def is_comment(self, line: str) -> bool:
         return bool(COMMENT.match(line)) and not self.is_data(line)
 
@@ -87,9 +103,14 @@ def find_shape(text: str, head: list[str], options: ReadOptions) -> Shape:
     sample = voters if ragged else [row for row in rows if len(row) == width]
     numeric = [j for j in range(width) if _holds_values(sample, j, options)]
     shape = Shape(separator, width, ragged, numeric or list(range(width)), sample, options)
-    if len(numeric) > 1 and numeric[0] == 0 and _starts_with_labels(shape, text, head):
-        return replace(shape, numeric=numeric[1:])
-    return shape
+    labels = _label_fields(shape, head + _tail(text, head)) if len(numeric) > 1 else set()
+    return replace(shape, numeric=[j for j in numeric if j not in labels] or shape.numeric)
+
+
+def _tail(text: str, head: list[str]) -> list[str]:
+    """The last lines, apart from those in the head."""
+    head_end = sum(len(line) + 1 for line in head)
+    return text[max(head_end, len(text) - TAIL_CHARACTERS) :].split("\n")[1:]
 
 
 def _voting_lines(text: str, head: list[str]) -> list[str]:
@@ -133,25 +154,21 @@ def _holds_values(sample: list[list[str]], j: int, options: ReadOptions) -> bool
     return kinds["number"] + kinds["date"] > kinds["text"]
 
 
-def _starts_with_labels(shape: Shape, text: str, head: list[str]) -> bool:
-    """Whether a first column of numbers names tracks, so that "Max" or "#2" may be among them."""
+def _label_fields(shape: Shape, lines: list[str]) -> set[int]:
+    """Fields of mostly numbers that name tracks, so that "Max" or "#2" may be among them."""
     track = shape.options.track
-    rest = replace(shape, numeric=shape.numeric[1:])
-    headers = [line for line in head if shape.is_full(line) and "text" in rest.kinds(line)]
-    names = [split(line, shape.separator)[0] for line in headers if line.strip()]
-    if track == "1" or any(
-        name == track or re.fullmatch(TRACK, name.lower()) for name in names[-4:]
-    ):
-        return True
-    tail = text[-5000:].split("\n")[1:] if len(head) <= text.count("\n", 0, 2**22) else []
-    words: Counter[str] = Counter()
-    # Only lines that adjoin rows of data count: prose repeats its words too.
-    for line, following in pairwise(head + tail):
-        row = split(line, shape.separator)
-        worded = len(row) == shape.width and cells.kind(row[0]) == "text"
-        if worded and re.search(r"\w", row[0]) and rest.is_data(line) and rest.is_data(following):
-            words[row[0]] += 1
-    return max(words.values(), default=0) > 4  # a row of totals comes once
+    fields = shape.numeric[:SAMPLED_FIELDS]
+    labels = {j for j in fields if track == str(j + 1)}
+    words: Counter[tuple[int, str]] = Counter()
+    for line, following in pairwise(lines):
+        if WORDLESS.fullmatch(line) or len(row := split(line, shape.separator)) != shape.width:
+            continue
+        worded = [j for j in fields if cells.kind(row[j], shape.options.missing) == "text"]
+        if len(worded) > 1:  # a header
+            labels |= {j for j in worded if row[j] == track or re.fullmatch(TRACK, row[j].lower())}
+        elif worded and shape.kinds(following).count("text") <= 1 and shape.is_full(following):
+            words[worded[0], row[worded[0]]] += 1
+    return labels | {j for (j, _), count in words.items() if count >= LEAST_TRACK}
 
 
 def _comma_separates(head: list[str], options: ReadOptions) -> bool:

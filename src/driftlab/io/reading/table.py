@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -65,6 +66,7 @@ class Table:
     decimal: cells.Mark | None = None  # what the file as a whole suggests
     blank: Array | None = None  # rows that were blank lines
     sets: Array | None = None  # the data set of each row, if the file has several
+    track_numbers: dict[Column, Array] = field(default_factory=dict)  # of the columns tried so far
     reread: Callable[[int], pd.Series] | None = None  # a column's cells as text, by its number
 
     def find(self, option: str, name: str) -> Column:
@@ -142,7 +144,8 @@ class Table:
 
 
 def plain(label: str) -> str:
-    """With every kind of space as one ordinary space, and none at the ends."""
+    """One spelling for labels that look alike: of their accents, and of their spaces."""
+    label = unicodedata.normalize("NFKC", label)
     return " ".join(re.sub("[\u200b\ufeff]", "", label).split())
 
 

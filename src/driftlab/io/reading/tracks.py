@@ -10,9 +10,19 @@ from driftlab.errors import InputError
 from driftlab.io.reading import cells, evidence
 from driftlab.io.reading.table import Column, Table, plain, typed
 
+LEAST_BORDERS = 10  # to judge their mean jump; a few needless borders do no harm
+LEAST_JUMP = 1.5  # from one track to the next, in mean increments
+TRIAL_ROWS = 100_000  # enough to show whether labels part equal times
+
 
 def track_numbers(table: Table, column: Column) -> Array:
     """From 0, in the order of the labels. −1 stands for a row without a label."""
+    if column not in table.track_numbers:
+        table.track_numbers[column] = _numbered(table, column)
+    return table.track_numbers[column]
+
+
+def _numbered(table: Table, column: Column) -> Array:
     labels = column.cells
     if labels.dtype.kind in "iu":
         return pd.factorize(labels, sort=True)[0]
@@ -35,19 +45,31 @@ def track_numbers(table: Table, column: Column) -> Array:
     return track
 
 
+def _runs_through(track: Array, stamps: Array | None, values: Array) -> bool:
+    """Whether the time and the values go on from block to block as they do within one."""
+    borders = np.diff(track) != 0
+    if borders.sum() < LEAST_BORDERS or (stamps is not None and (np.diff(stamps) < 0).any()):
+        return False
+    jumps = evidence.roughness(values, borders) / (evidence.roughness(values, ~borders) or np.nan)
+    return jumps < LEAST_JUMP
+
+
 def holds_tracks(
     table: Table, column: Column, read_stamps: Callable[[], Array | None], values: Array
 ) -> bool:
     """Whether the data bear out that a column with a name such as "id" labels tracks."""
     track = track_numbers(table, column)
-    count = track.max() + 1
     labelled = track[track >= 0]
-    if np.count_nonzero(np.diff(labelled)) == count - 1:
-        return True  # each label has one block of rows
+    in_blocks = np.count_nonzero(np.diff(labelled)) == track.max()
+    if in_blocks and not (column.is_called("id") and column.kind == "number"):
+        return True
+    if in_blocks:  # but a current called ID may rise in steps
+        return not _runs_through(track, read_stamps(), values)
     if (stamps := read_stamps()) is not None:
-        ties = (np.diff(np.sort(stamps)) == 0).sum()
-        ties_within = (evidence.steps_in_order(stamps, track, sort=True) == 0).sum()
-        if ties > len(track) / 4 and ties_within < ties / 10:
+        some_stamps, some_tracks = stamps[:TRIAL_ROWS], track[:TRIAL_ROWS]
+        ties = (np.diff(np.sort(some_stamps)) == 0).sum()
+        ties_within = (evidence.steps_in_order(some_stamps, some_tracks, sort=True) == 0).sum()
+        if ties > len(some_stamps) / 4 and ties_within < ties / 10:
             return True  # the labels tell apart the rows that share a time
     together = evidence.roughness_in_order(values, np.zeros_like(track), stamps)
     apart = evidence.roughness_in_order(values, track, stamps)
