@@ -2,22 +2,32 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+PRIVATE = 0o600
+
 
 @contextmanager
 def replacing(path: Path | str) -> Iterator[Path]:
-    """Yield a unique temporary name that becomes `path` if the block succeeds."""
-    path = Path(path)
+    """Yield a unique temporary name that becomes `path` if the block succeeds.
+
+    A file that is replaced keeps its mode, and a symbolic link to it stays a link.
+    """
+    path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(6)}.partial")
     try:
+        if path.exists():
+            partial.touch(PRIVATE)  # nobody may read the new content who cannot read the old
         yield partial
         # Without this, a crash of the machine can leave an empty file under the final name.
         with open(partial, "rb") as file:
             os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, partial)
         os.replace(partial, path)
     finally:
         partial.unlink(missing_ok=True)
