@@ -5,6 +5,7 @@ dependencies:
   - python=3.12
   - annotated-types>=0.6
   - jinja2>=3.1
+  - llvmlite>=0.44
   - matplotlib-base>=3.8
   - numba>=0.61
   - numpy>=2.0
@@ -12,6 +13,7 @@ dependencies:
   - platformdirs>=4
   - pyarrow>=16
   - pydantic>=2.7
+  - pydantic-core>=2.18
   - pytorch-cpu>=2.4
   - pytorch-lightning>=2.4
   - pyyaml>=6
