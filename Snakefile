@@ -4,7 +4,7 @@ include: "workflow/rules/common.smk"
 rule all:
     default_target: True
     input:
-        lambda wildcards: [f"{study.root}/{layout.REPORT}"],
+        lambda wildcards: study.targets,
 
 
 include: "workflow/rules/simulate.smk"

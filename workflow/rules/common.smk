@@ -6,7 +6,7 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from driftlab.study import costs, layout
+from driftlab.study import costs, engine, layout
 
 BASE = Path(workflow.basedir)
 # Without the padding, glibc hands large arrays back and faults them in again for each replicate.
@@ -14,6 +14,7 @@ ENVIRONMENT = "NUMBA_NUM_THREADS={threads} MALLOC_TOP_PAD_=67108864"
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 CONDA = str(BASE / "envs/environment.yaml") if IN_CONDA else None
 study = None
+engine.keep_outputs_until_replaced()
 
 # Only the main process reads the config. Jobs read their specs, which never change.
 if workflow.is_main_process:
@@ -23,14 +24,18 @@ if workflow.is_main_process:
     tour = next(p for p in (Path("config/config.yaml"), BASE / "config/config.yaml") if p.exists())
     study = Driver(settings.configfiles or [tour], settings.config, workflow.dryrun)
     settings.configfiles = []
+    engine.take_charge(workflow, on_success=study.conclude)
 
     onstart:
-        study.plan.write_specs()
+        engine.stop_on_signals()
+        engine.spare_slurm_the_account(workflow)
+        study.start(file for job in workflow.dag.needrun_jobs() for file in job.output)
         if IN_CONDA:
             study.link_library()
 
     onerror:
-        study.salvage()
+        if not engine.interrupted.is_set():
+            study.salvage()
 
 
 wildcard_constraints:
@@ -82,8 +87,13 @@ def group_of(wildcards):
 
 
 def script(name, spec="{wildcards.root:q}/" + layout.SPEC.format(name="{wildcards.name}")):
-    python = shlex.quote(sys.executable)
+    # With `exec`, a signal to the job reaches Python and not just its shell.
+    python = "exec " + shlex.quote(sys.executable)
     if IN_CONDA:
-        python = "PYTHONPATH={wildcards.root:q}/" + layout.LIBRARY + " python"
+        python = "PYTHONPATH={wildcards.root:q}/" + layout.LIBRARY + " exec python"
     file = shlex.quote(str(BASE / "scripts" / f"{name}.py"))
-    return " ".join([ENVIRONMENT, python, file, spec, ">{log:q} 2>&1"])
+    command = " ".join([ENVIRONMENT, python, file, spec, ">{log:q} 2>&1"])
+    if engine.repeats_finished_jobs(workflow):
+        return command
+    # A killed run may have left this job in the queue, and a later run have done its work.
+    return "ls {output:q} >/dev/null 2>&1 || " + command

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sys
+import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Option
 
 from driftlab.cli.terminal import check_outputs, number
-from driftlab.errors import InputError
+from driftlab.errors import InputError, SetupError
 
 if TYPE_CHECKING:
     from driftlab.study.plan import Plan
@@ -98,6 +99,8 @@ def status(
 ) -> None:
     """List the cells as done, stale, failed or missing, with the cost still to come."""
     from driftlab.report.wording import duration, printable
+    from driftlab.study.layout import job_files
+    from driftlab.study.seals import Seals
     from driftlab.study.upkeep import cell_statuses
 
     plan = _plan(file, config)
@@ -115,6 +118,8 @@ def status(
     seconds = sum(each.seconds for each in statuses)
     print(f"\n{len(statuses)} cell(s): {', '.join(f'{n} {state}' for state, n in counts.items())}.")
     print(f"To come: roughly {duration(seconds)} of CPU time." if seconds else "No fit is to come.")
+    if damaged := Seals(plan.root).damaged(job_files(plan.specs)):
+        print(f"{len(damaged)} file(s) in work/ are damaged. The next run makes them again.")
     if not plan.is_published():
         print("The summary does not yet show all of this config.")
 
@@ -146,13 +151,14 @@ def clean(
     config: Overrides = None,
 ) -> None:
     """Remove the intermediate files that neither the config nor the last summary needs."""
-    from driftlab.study import locks
+    from driftlab.study import locks, owner
     from driftlab.study.upkeep import superseded_files
 
     plan = _plan(file, config)
     if not plan.root.is_dir():
         print(f"There are no results in {plan.root}.")
         return
+    owner.refuse_other_config(plan.root, [file])
     with locks.running(plan.root):
         files = superseded_files(plan)
         size = sum(path.stat().st_size for path in files)
@@ -186,4 +192,22 @@ def _snakemake(file: Path | None, arguments: list[str]) -> None:
     command += ["--snakefile", str(workflow_folder() / "Snakefile")]
     if not any(map(SETS_CORES.fullmatch, arguments)):
         command += ["--cores", "all"]
+    _provide_cache()
     os.execv(sys.executable, command + arguments)
+
+
+def _provide_cache() -> None:
+    """Snakemake cannot start without writing to the user's cache folder."""
+    import platformdirs
+
+    if chosen := os.environ.get("DRIFTLAB_CACHE"):
+        os.environ["XDG_CACHE_HOME"] = os.path.abspath(chosen)
+    folder = platformdirs.user_cache_path("snakemake")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise SetupError(
+            f"cannot write to {folder} ({error.strerror}): set DRIFTLAB_CACHE to a folder that "
+            "you can write to"
+        ) from None

@@ -1,6 +1,5 @@
 """A study's report, with its tables and figures as files beside it."""
 
-import json
 import platform
 import re
 from collections.abc import Iterator
@@ -20,7 +19,7 @@ from driftlab.report.drawing import embedded, styled, write_pdf
 from driftlab.report.pages import render
 from driftlab.report.study_tables import Table, by_estimator
 from driftlab.report.wording import figure
-from driftlab.study import layout
+from driftlab.study import layout, outputs
 from driftlab.study.locks import publishing
 
 MOST_ROWS = 500
@@ -50,8 +49,9 @@ class Section:
 
 def run(root: Path, manifest: dict[str, Any]) -> None:
     with publishing(root), styled():
-        files = {name: root / f"{name}.parquet" for name in layout.TABLES}
-        tables = {name: pd.read_parquet(file) for name, file in files.items() if file.exists()}
+        own = outputs.written(root)
+        files = {name: f"{name}.parquet" for name in layout.TABLES}
+        tables = {name: pd.read_parquet(root / file) for name, file in files.items() if file in own}
         sections = list(_sections(tables, manifest))
         _write_files(root, sections)
         for section in sections:
@@ -66,19 +66,20 @@ def run(root: Path, manifest: dict[str, Any]) -> None:
             sections=sections,
             most_rows=MOST_ROWS,
         )
-        write_text(root / layout.REPORT, page)
+        with outputs.writing(root, [layout.REPORT]):
+            write_text(root / layout.REPORT, page)
 
 
 def _write_files(root: Path, sections: list[Section]) -> None:
     tables = {f"tables/{table.name}": table for section in sections for table in section.tables}
     figures = {f"figures/{name}.pdf": drawn for s in sections for name, drawn in s.figures.items()}
     names = [*figures, *(stem + suffix for stem in tables for suffix in (".csv", ".tex"))]
-    write_text(root / layout.REPORT_FILES, json.dumps(names))
-    for stem, table in tables.items():
-        write_csv(table.numbers, root / f"{stem}.csv")
-        write_text(root / f"{stem}.tex", table.latex())
-    for name, drawn in figures.items():
-        write_pdf(drawn, root / name)
+    with outputs.writing(root, names):
+        for stem, table in tables.items():
+            write_csv(table.numbers, root / f"{stem}.csv")
+            write_text(root / f"{stem}.tex", table.latex())
+        for name, drawn in figures.items():
+            write_pdf(drawn, root / name)
 
 
 def _sections(tables: dict[str, pd.DataFrame], manifest: dict[str, Any]) -> Iterator[Section]:

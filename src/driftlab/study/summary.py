@@ -1,6 +1,5 @@
 """From the fits of a study to its tables."""
 
-import json
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -9,9 +8,8 @@ import numpy as np
 import pandas as pd
 
 from driftlab.arrays import Array
-from driftlab.io.atomic import write_text
 from driftlab.io.tables import write_csv, write_parquet
-from driftlab.study import layout
+from driftlab.study import layout, outputs
 from driftlab.study.locks import publishing
 from driftlab.study.rates import rate_table
 
@@ -20,32 +18,37 @@ CELL = ["model", "noise", "scheme", "estimator", "delta", "N"]
 SCORES = ["risk", "l2_risk", "oracle_ratio", "coverage", "seconds"]
 COLUMNS = [*CELL, "replicate", "status", "block", *SCORES, "error", "traceback"]
 SUMMARY_COLUMNS = ["T", "q", "replicates", "failed", "flagged"]
-PER_REPLICATE = ("replicates", "curves")  # always written, and too long for CSV
 PRINTED = ["risk", "oracle_ratio", "m", "r"]
 UNFINISHED = {"status": "missing", "error": "its job has not finished; if it began, logs/ says why"}
 
 
 def run(root: Path, manifest: dict[str, Any]) -> None:
     with publishing(root):
-        _withdraw(root)
+        # Nothing of an earlier summary may stand beside this one.
+        outputs.withdraw(root)
+        (root / layout.PUBLISHED).unlink(missing_ok=True)
         tables = _tables(root, manifest)
-        for name in layout.TABLES:
-            if name in PER_REPLICATE or len(tables.get(name, ())):
-                write_parquet(tables[name], root / f"{name}.parquet", layout.FORMAT_VERSION)
-                if name not in PER_REPLICATE:
-                    write_csv(tables[name], root / f"{name}.csv")
+        _write(root, tables)
         replicates = tables["replicates"]
-        stamp = {"key": manifest["key"], "complete": not replicates["status"].eq("missing").any()}
-        write_text(root / layout.PUBLISHED, json.dumps(stamp | {"notices": _notices(replicates)}))
+        cells = replicates.assign(failed=replicates["status"].eq("failed")).groupby(CELL)
+        published = {
+            "key": manifest["key"],
+            "complete": not replicates["status"].eq("missing").any(),
+            "failed_cells": int(cells["failed"].all().sum()),
+            "notices": _notices(replicates),
+        }
+        layout.write_note(root, layout.PUBLISHED, published)
 
 
-def _withdraw(root: Path) -> None:
-    """Nothing of an earlier summary may stand beside this one."""
-    tables = [f"{name}.parquet" for name in layout.TABLES]
-    tables += [f"{name}.csv" for name in layout.TABLES if name not in PER_REPLICATE]
-    shown = layout.read_note(root, layout.REPORT_FILES, [])
-    for name in (layout.PUBLISHED, layout.REPORT, *tables, *shown):
-        (root / name).unlink(missing_ok=True)
+def _write(root: Path, tables: dict[str, pd.DataFrame]) -> None:
+    short = [name for name in tables if name not in layout.PER_REPLICATE and len(tables[name])]
+    parquet = {f"{name}.parquet": tables[name] for name in (*layout.PER_REPLICATE, *short)}
+    csv = {f"{name}.csv": tables[name] for name in short}
+    with outputs.writing(root, [*parquet, *csv]):
+        for file, table in parquet.items():
+            write_parquet(table, root / file, layout.FORMAT_VERSION)
+        for file, table in csv.items():
+            write_csv(table, root / file)
 
 
 def _tables(root: Path, manifest: dict[str, Any]) -> dict[str, pd.DataFrame]:

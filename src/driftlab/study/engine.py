@@ -1,0 +1,101 @@
+"""Where a study needs Snakemake to behave otherwise than it does by default.
+
+These are set here and not in a profile, which a user's own `profiles/default` would replace.
+"""
+
+import os
+import shutil
+import signal
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import psutil
+from snakemake.jobs import Job
+from snakemake.settings.types import RerunTrigger
+from snakemake.shell import shell
+
+FORCED = "DRIFTLAB_FORCED"  # tells a cluster's jobs that finished work is to be done again
+GRACE_SECONDS = 2.0  # from asking a job to stop until killing it
+POLL_SECONDS = 0.1
+
+interrupted = threading.Event()
+
+
+def keep_outputs_until_replaced() -> None:
+    """Snakemake deletes a job's outputs as it starts. Ours are renamed over the old ones.
+
+    So a job that fails, or that a killed run left in the queue, cannot lose a finished result.
+    """
+
+    async def keep(job: Job) -> None:
+        pass
+
+    Job.remove_existing_output = keep
+
+
+def repeats_finished_jobs(workflow: Any) -> bool:
+    """A cluster's job is always told to force its target, whatever the user asked."""
+    return workflow.is_main_process or FORCED in os.environ
+
+
+def take_charge(workflow: Any, on_success: Callable[[], None]) -> None:
+    """Unlike Snakemake's `onsuccess`, `on_success` is also called when nothing was left to do."""
+    execute = workflow.execute
+
+    def execute_study(*arguments: Any, **options: Any) -> None:
+        # Keys in the file names decide what is stale, so Snakemake's own records must not.
+        workflow.dag_settings.rerun_triggers = frozenset([RerunTrigger.MTIME])
+        settings = workflow.execution_settings
+        # Outputs are renamed into place, so a file that exists is complete.
+        settings.ignore_incomplete = True
+        settings.keep_incomplete = True
+        # The study holds a lock that dies with its process; Snakemake's would outlive a crash.
+        settings.lock = False
+        settings.keep_going = True
+        if workflow.dag_settings.forceall or workflow.dag_settings.forcerun:
+            os.environ[FORCED] = "1"
+            workflow.register_envvars(FORCED)
+        execute(*arguments, **options)
+        if not workflow.dryrun:
+            on_success()
+
+    workflow.execute = execute_study
+
+
+def spare_slurm_the_account(workflow: Any) -> None:
+    """Slurm's plug-in (2.8) ignores --slurm-no-account, and hangs guessing one without `sacct`."""
+    executor = workflow.scheduler._executor
+    if hasattr(executor, "_fallback_account_arg") and (
+        workflow.executor_settings.no_account or not shutil.which("sacct")
+    ):
+        executor._fallback_account_arg = ""
+
+
+def stop_on_signals() -> None:
+    """Snakemake would wait for the running jobs, and one that hangs never ends."""
+
+    def stop(number: int, frame: object) -> None:
+        if not interrupted.is_set():
+            interrupted.set()
+            threading.Thread(target=_stop_local_jobs, daemon=True).start()
+        raise KeyboardInterrupt  # on which Snakemake cancels a cluster's jobs
+
+    signal.signal(signal.SIGTERM, stop)
+    signal.signal(signal.SIGINT, stop)
+
+
+def _stop_local_jobs() -> None:
+    """Goes on until the run ends, since a job may be just starting."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    while True:
+        number = signal.SIGTERM if time.monotonic() < deadline else signal.SIGKILL
+        for started in list(shell._processes.values()):
+            with suppress(psutil.NoSuchProcess):
+                job = psutil.Process(started.pid)
+                for process in [job, *job.children(recursive=True)]:
+                    with suppress(psutil.NoSuchProcess):
+                        process.send_signal(number)
+        time.sleep(POLL_SECONDS)

@@ -1,0 +1,147 @@
+"""The tables, figures and report of a study, which may lie among the user's own files.
+
+The study records each with its checksum. It removes only what it wrote, as it wrote it.
+"""
+
+import os
+import re
+import sys
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from driftlab.errors import InputError
+from driftlab.study import layout
+from driftlab.study.keys import digest
+from driftlab.study.seals import checksum
+
+BEING_WRITTEN = ""  # in place of a checksum
+MANIFESTS = layout.SPEC.format(name="summary-*")
+PARQUET_FILES = [f"{name}.parquet" for name in layout.TABLES]
+CSV_FILES = [f"{name}.csv" for name in layout.TABLES if name not in layout.PER_REPLICATE]
+REPORT_FILE = re.compile(
+    r"tables/(risk|l2_risk|coverage|printed|comparisons\w*|rates|failures|run_times)\.(csv|tex)"
+    r"|figures/(printed|rates|rates_l2|drift_\d+_\w+)\.pdf"
+)
+
+
+def refuse_foreign_files(root: Path) -> None:
+    """Raise if a file that the study did not write has a name that the study uses."""
+    for folder in (root / name for name in layout.FOLDERS):
+        if os.path.lexists(folder) and not folder.is_dir():
+            raise _in_the_way(folder)
+    names = [*PARQUET_FILES, *CSV_FILES, layout.REPORT, *_report_files(root)]
+    own = written(root)
+    if not own and _recorded(root) is None and not any(root.glob(MANIFESTS)):
+        names += layout.BOOKKEEPING  # no run has begun here
+    _refuse(root, (name for name in names if name not in own))
+
+
+def written(root: Path) -> dict[str, str]:
+    """The checksum of each file that the study wrote, by its name."""
+    files = _recorded(root)
+    return _recognised(root) if files is None else files
+
+
+def adopt(root: Path) -> None:
+    """Put on record what the folder holds, before the run changes the evidence."""
+    if _recorded(root) is None:
+        _record(root, _recognised(root))
+
+
+def are_intact(root: Path) -> bool:
+    files = written(root)
+    return layout.REPORT in files and all(
+        (root / name).is_file() and checksum(root / name) == known for name, known in files.items()
+    )
+
+
+def keep_changed_aside(root: Path) -> None:
+    """An edit cannot be told from damage, so a file that differs is renamed, and not removed."""
+    for name, known in written(root).items():
+        path = root / name
+        if known == BEING_WRITTEN or not os.path.lexists(path):
+            continue
+        if not path.is_file() or checksum(path) != known:
+            names = (path.with_stem(f"{path.stem}.changed-{number}") for number in count(1))
+            aside = next(name for name in names if not os.path.lexists(name))
+            path.rename(aside)
+            print(f"driftlab: {path} was changed, and is kept as {aside.name}", file=sys.stderr)
+
+
+def withdraw(root: Path, names: Collection[str] | None = None) -> None:
+    """Remove the study's files, or those among `names`."""
+    keep_changed_aside(root)
+    files = written(root)
+    for name in [name for name in files if names is None or name in names]:
+        (root / name).unlink(missing_ok=True)
+        del files[name]
+    _record(root, files)
+
+
+@contextmanager
+def writing(root: Path, names: Collection[str]) -> Iterator[None]:
+    """The block writes these files. They go on record first, in case it is killed."""
+    withdraw(root, names)
+    _refuse(root, names)
+    others = written(root)
+    _record(root, others | dict.fromkeys(names, BEING_WRITTEN))
+    try:
+        yield
+    finally:
+        done = {name: checksum(root / name) for name in names if (root / name).exists()}
+        _record(root, others | done)
+
+
+def _record(root: Path, files: dict[str, str]) -> None:
+    layout.write_note(root, layout.WRITTEN, {"files": files, "check": digest(files)})
+
+
+def _recorded(root: Path) -> dict[str, str] | None:
+    """None if the record is missing or damaged."""
+    record = layout.read_note(root, layout.WRITTEN, {})
+    files = record.get("files")
+    return files if record.get("check") == digest(files) else None
+
+
+def _refuse(root: Path, names: Iterable[str]) -> None:
+    for name in names:
+        if os.path.lexists(root / name):
+            raise _in_the_way(root / name)
+
+
+def _in_the_way(path: Path) -> InputError:
+    return InputError(
+        f"{path} was not written by this study, which uses that name: move it, or choose another "
+        "`study` or `results_dir`"
+    )
+
+
+def _report_files(root: Path) -> list[str]:
+    present = [*root.glob("tables/*"), *root.glob("figures/*")]
+    names = (path.relative_to(root).as_posix() for path in present)
+    return [name for name in names if REPORT_FILE.fullmatch(name)]
+
+
+def _recognised(root: Path) -> dict[str, str]:
+    """Where the record is lost, or an earlier release kept none, the Parquet stamps tell."""
+    stamped = [name for name in PARQUET_FILES if _is_stamped(root / name)]
+    if not stamped and not layout.published_manifest(root):
+        return {}
+    twins = [name for name in CSV_FILES if name.replace(".csv", ".parquet") in stamped]
+    names = [*stamped, *twins, "summary.csv", layout.REPORT]
+    listed = layout.read_note(root, layout.REPORT_FILES, [])
+    names += [name for name in _report_files(root) if name in listed or not listed]
+    return {name: checksum(root / name) for name in names if (root / name).is_file()}
+
+
+def _is_stamped(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    import pyarrow.parquet as pq
+
+    try:
+        return b"driftlab_format" in (pq.read_schema(path).metadata or {})
+    except (ValueError, OSError):
+        return False
