@@ -7,13 +7,16 @@ import subprocess
 import time
 
 import pandas as pd
+import psutil
 import pytest
 from commands import driftlab_command
 from studies import LINE
 
 WAITING = LINE.replace(
     "    return",
-    """    import os, time
+    """    import os, signal, time
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     open("begun", "w").close()
     while os.path.exists("hold"):
         time.sleep(0.05)
@@ -50,8 +53,25 @@ def test_a_killed_run_resumes(study, held, orphans):
     (os.kill if orphans else os.killpg)(held.pid, signal.SIGKILL)
     held.wait()
     (study.folder / "hold").unlink()
-    assert "rule simulate" not in study.snakemake()
+    (own := study.folder / "profiles/default").mkdir(parents=True)
+    (own / "config.yaml").write_text("printshellcmds: true\nrerun-incomplete: false\n")
+    output = study.snakemake()
+    assert "rule simulate" not in output
+    assert "scripts/fit.py" in output  # the user's own profile is heeded
     assert study.table("replicates")["risk"].equals(unbroken_risks(study))
+
+
+@pytest.mark.parametrize(
+    ("send", "number"), [(os.kill, signal.SIGTERM), (os.killpg, signal.SIGINT)]
+)
+def test_a_signal_stops_a_run_whose_plugin_hangs(study, held, send, number):
+    jobs = psutil.Process(held.pid).children(recursive=True)
+    send(held.pid, number)
+    assert held.wait(timeout=60) != 0
+    assert jobs
+    assert not psutil.wait_procs(jobs, timeout=10)[1]
+    assert not list(study.root.glob("work/fits/*mine*"))
+    assert "failed" not in driftlab_command("status", study.write())
 
 
 def test_editing_the_config_during_a_run_poisons_nothing(study, held):

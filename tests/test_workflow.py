@@ -2,6 +2,7 @@
 
 import shutil
 
+from commands import driftlab_command
 from studies import LINE
 
 
@@ -41,3 +42,49 @@ def test_a_bad_config_stops_before_any_job(study):
     assert "schemes.short: unknown key 'blok'" in output
     assert "Traceback" not in output
     assert not study.root.exists()
+
+
+def test_a_cell_with_no_result_fails_every_run_after_the_report(study):
+    study.plugin(LINE.replace("slope * x", "1 / 0"))
+    study.run()
+    first, second = (study.snakemake(succeeds=False) for _ in range(2))
+    assert "Nothing to be done" in second
+    for output in (first, second):
+        assert "Report: " in output
+        assert "every replicate failed in 1 cell(s)" in output
+    assert study.table()["failed"].tolist() == [0, 4]
+
+
+def test_deleted_and_damaged_files_are_made_again(study):
+    study.plugin(LINE)
+    study.run()
+    study.snakemake()
+    risks, names = study.table("replicates")["risk"], set(study.root.rglob("*"))
+
+    shutil.rmtree(study.root / "tables")
+    assert "rule fit" not in study.snakemake()
+    assert names <= set(study.root.rglob("*"))
+
+    for path in [*study.root.glob("work/*/*"), *study.root.glob("work/*.json")]:
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    (study.root / "summary.csv").unlink()
+    assert "rule simulate" in study.snakemake()
+    assert names <= set(study.root.rglob("*"))
+    assert study.table("replicates")["risk"].equals(risks)
+
+    (series,) = study.root.glob("work/test_paths/*")
+    whole = series.read_bytes()
+    series.write_bytes(whole[:500] + bytes(8) + whole[508:])
+    assert "damaged" in study.snakemake("--dry-run")
+    assert "rule fit" not in study.snakemake()
+    assert series.read_bytes() == whole
+
+
+def test_the_cache_variable_stands_in_for_a_home_that_cannot_be_written(study, monkeypatch):
+    (home := study.folder / "home").touch()  # no folder can be made below a file, even by root
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.delenv("XDG_CACHE_HOME", raising=False)
+    monkeypatch.delenv("DRIFTLAB_CACHE", raising=False)
+    assert "set DRIFTLAB_CACHE" in driftlab_command("run", study.write(), succeeds=False)
+    monkeypatch.setenv("DRIFTLAB_CACHE", "cache")
+    assert "rule fit" in driftlab_command("run", study.write(), "--dry-run")

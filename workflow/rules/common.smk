@@ -13,6 +13,7 @@ BASE = Path(workflow.basedir)
 ENVIRONMENT = "NUMBA_NUM_THREADS={threads} MALLOC_TOP_PAD_=67108864"
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 CONDA = str(BASE / "envs/environment.yaml") if IN_CONDA else None
+DEFAULT_RESOURCES = workflow.resource_settings._parsed_default_resources
 study = None
 engine.keep_outputs_until_replaced()
 
@@ -78,6 +79,17 @@ def minutes(wildcards, attempt):
 @per_job
 def gpus(wildcards):
     return costs.gpus(spec_of(wildcards)) or None
+
+
+@per_job
+def partition(wildcards, input, attempt, threads, rulename):
+    """A rule's resource hides the profile's default, even where the rule's is None."""
+    default = DEFAULT_RESOURCES.get("slurm_partition")
+    job = {"input": input, "attempt": attempt, "threads": threads, "rulename": rulename}
+    return (
+        costs.partition(spec_of(wildcards))
+        or default.evaluate(wildcards, **job, async_run=workflow.async_run).value
+    )
 
 
 @per_job

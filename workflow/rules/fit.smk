@@ -13,5 +13,6 @@ rule fit:
         mem_mb=memory,
         runtime=minutes,
         gpu=gpus,
+        slurm_partition=partition,
     shell:
         script("fit")

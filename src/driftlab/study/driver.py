@@ -40,7 +40,7 @@ class Driver:
             damaged = self._find_damage()
             if not dry:
                 self._discard(damaged)
-                self._mend_specs()
+                self.plan.write_specs()
             self.manifest = self._manifest(dry, stale=bool(damaged))
         except (InputError, SetupError, OSError) as error:
             sys.exit(f"driftlab: {error}")
@@ -58,12 +58,6 @@ class Driver:
     def _discard(self, names: Iterable[str]) -> None:
         for name in names:
             (self.root / name).unlink()
-
-    def _mend_specs(self) -> None:
-        for name, spec in self.plan.specs.items():
-            path, text = layout.spec_path(self.root, name), json.dumps(spec)
-            if path.exists() and path.read_bytes() != text.encode():
-                write_text(path, text)
 
     def _manifest(self, dry: bool, stale: bool) -> Path:
         """Keys decide whether the summary is stale. A fresh manifest is how Snakemake is told."""
@@ -97,7 +91,6 @@ class Driver:
 
     def start(self, to_write: Iterable[str]) -> None:
         """Prepare for the jobs that will write these files."""
-        self.plan.write_specs()
         self.seals.forget([layout.PUBLISHED, *(os.path.relpath(f, self.root) for f in to_write)])
         with locks.publishing(self.root):
             outputs.keep_changed_aside(self.root)

@@ -3,7 +3,6 @@
 These are set here and not in a profile, which a user's own `profiles/default` would replace.
 """
 
-import os
 import shutil
 import signal
 import threading
@@ -17,7 +16,9 @@ from snakemake.jobs import Job
 from snakemake.settings.types import RerunTrigger
 from snakemake.shell import shell
 
-FORCED = "DRIFTLAB_FORCED"  # tells a cluster's jobs that finished work is to be done again
+FORCED = (
+    "forced"  # the config key that tells a cluster's jobs that finished work is to be done again
+)
 GRACE_SECONDS = 2.0  # from asking a job to stop until killing it
 POLL_SECONDS = 0.1
 
@@ -38,7 +39,7 @@ def keep_outputs_until_replaced() -> None:
 
 def repeats_finished_jobs(workflow: Any) -> bool:
     """A cluster's job is always told to force its target, whatever the user asked."""
-    return workflow.is_main_process or FORCED in os.environ
+    return workflow.is_main_process or FORCED in workflow.config_settings.config
 
 
 def take_charge(workflow: Any, on_success: Callable[[], None]) -> None:
@@ -56,8 +57,8 @@ def take_charge(workflow: Any, on_success: Callable[[], None]) -> None:
         settings.lock = False
         settings.keep_going = True
         if workflow.dag_settings.forceall or workflow.dag_settings.forcerun:
-            os.environ[FORCED] = "1"
-            workflow.register_envvars(FORCED)
+            passed_on = workflow.config_settings.config_args or []
+            workflow.config_settings.config_args = [*passed_on, f"{FORCED}=1"]
         execute(*arguments, **options)
         if not workflow.dryrun:
             on_success()

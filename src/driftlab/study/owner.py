@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import yaml
 
-from driftlab.errors import InputError
+from driftlab.errors import InputError, SetupError
 from driftlab.study import layout
-from driftlab.study.config import load_config
+from driftlab.study.plan import load_plan
 
 PLACE_KEYS = ("study", "results_dir")
 
@@ -63,12 +64,8 @@ def _author_of_summary(root: Path, mine: Path) -> Path | None:
     for file in [mine, *sorted(mine.parent.glob("*.y*ml"))]:
         if (_place(file) or {}).get("study") != root.name:
             continue
-        try:
-            config = load_config([file])
-        except InputError:
-            continue
-        same_folder = Path(config.results_dir).expanduser().resolve() == root.parent.resolve()
-        written = config.model_dump(mode="json", exclude_unset=True, exclude={"results_dir"})
-        if same_folder and written == shown:
-            return file
+        with suppress(InputError, SetupError):
+            plan = load_plan([file])
+            if plan.root.resolve() == root.resolve() and plan.manifest["config"] == shown:
+                return file
     return None
