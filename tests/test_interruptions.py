@@ -54,10 +54,10 @@ def test_a_killed_run_resumes(study, held, orphans):
     held.wait()
     (study.folder / "hold").unlink()
     (own := study.folder / "profiles/default").mkdir(parents=True)
-    (own / "config.yaml").write_text("printshellcmds: true\nrerun-incomplete: false\n")
+    (own / "config.yaml").write_text("printshellcmds: true\n")
     output = study.snakemake()
     assert "rule simulate" not in output
-    assert "scripts/fit.py" in output  # the user's own profile is heeded
+    assert "scripts/report.py" in output  # the user's own profile is heeded
     assert study.table("replicates")["risk"].equals(unbroken_risks(study))
 
 

@@ -88,3 +88,8 @@ def test_the_cache_variable_stands_in_for_a_home_that_cannot_be_written(study, m
     assert "set DRIFTLAB_CACHE" in driftlab_command("run", study.write(), succeeds=False)
     monkeypatch.setenv("DRIFTLAB_CACHE", "cache")
     assert "rule fit" in driftlab_command("run", study.write(), "--dry-run")
+
+
+def test_a_dry_run_writes_nothing(study):
+    assert "rule fit" in study.snakemake("--dry-run")
+    assert not study.root.exists()

@@ -23,7 +23,8 @@ if workflow.is_main_process:
 
     settings = workflow.config_settings
     tour = next(p for p in (Path("config/config.yaml"), BASE / "config/config.yaml") if p.exists())
-    study = Driver(settings.configfiles or [tour], settings.config, workflow.dryrun)
+    dry = workflow.output_settings.dryrun  # `workflow.dryrun` is not yet set
+    study = Driver(settings.configfiles or [tour], settings.config, dry)
     settings.configfiles = []
     engine.take_charge(workflow, on_success=study.conclude)
 

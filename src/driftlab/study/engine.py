@@ -16,10 +16,7 @@ from snakemake.jobs import Job
 from snakemake.settings.types import RerunTrigger
 from snakemake.shell import shell
 
-FORCED = (
-    "forced"  # the config key that tells a cluster's jobs that finished work is to be done again
-)
-GRACE_SECONDS = 2.0  # from asking a job to stop until killing it
+FORCED = "forced"  # the config key that tells a cluster's jobs to do finished work again
 POLL_SECONDS = 0.1
 
 interrupted = threading.Event()
@@ -81,22 +78,20 @@ def stop_on_signals() -> None:
     def stop(number: int, frame: object) -> None:
         if not interrupted.is_set():
             interrupted.set()
-            threading.Thread(target=_stop_local_jobs, daemon=True).start()
+            threading.Thread(target=_kill_local_jobs, daemon=True).start()
         raise KeyboardInterrupt  # on which Snakemake cancels a cluster's jobs
 
     signal.signal(signal.SIGTERM, stop)
     signal.signal(signal.SIGINT, stop)
 
 
-def _stop_local_jobs() -> None:
-    """Goes on until the run ends, since a job may be just starting."""
-    deadline = time.monotonic() + GRACE_SECONDS
+def _kill_local_jobs() -> None:
+    """A job has nothing to save. This goes on until the run ends, since one may be starting."""
     while True:
-        number = signal.SIGTERM if time.monotonic() < deadline else signal.SIGKILL
         for started in list(shell._processes.values()):
             with suppress(psutil.NoSuchProcess):
                 job = psutil.Process(started.pid)
                 for process in [job, *job.children(recursive=True)]:
                     with suppress(psutil.NoSuchProcess):
-                        process.send_signal(number)
+                        process.kill()
         time.sleep(POLL_SECONDS)
