@@ -197,3 +197,9 @@ def test_the_pilot_finds_the_time_scale_of_a_long_turning_series():
 def test_faint_motion_is_fitted_with_a_warning_if_a_block_is_given():
     fit = driftlab.fit(np.random.default_rng(0).normal(size=1000), 0.01, block=10)
     assert "almost uncorrelated" in " ".join(fit.warnings)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_step_that_overflows_the_filter_is_halved_in_silence():
+    x = signal.lfilter([1], [1, -0.97], np.random.default_rng(2).normal(size=(1500, 2))[:, 0])
+    assert driftlab.fit(np.exp(x), 0.1).warnings
