@@ -182,3 +182,28 @@ def test_bursts_that_show_the_drift_themselves_are_kept(period):
     result = driftlab.fit(ou(times), times=times, method="spline")
     assert rate(result) == pytest.approx(1, abs=0.25)
     assert "split the series into runs" in str(result)
+
+
+def test_block_means_bridge_only_gaps_that_are_short_against_a_block():
+    times = np.r_[0:20, 30:50, 500:520]
+    means = as_observations(times, None, times, None).block_means(8)
+    assert [len(track) for track in means.tracks] == [5, 2]
+
+
+@given(
+    steps=st.lists(st.sampled_from([0, 1e-9, 1e-3, 0.05, 0.05, 1, 1e6]), min_size=1, max_size=5),
+    n=st.sampled_from([2, 30, 600]),
+    tracks=st.sampled_from([1, 3]),
+    missing=st.sampled_from([0, 0.3, 1]),
+    method=st.sampled_from(["likelihood", "spline", "kernel"]),
+)
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_any_pattern_of_times_is_fitted_or_refused(steps, n, tracks, missing, method):
+    times = np.cumsum(np.resize(steps, n))
+    y = noisy(np.array([ou(times, seed) for seed in range(tracks)]), 0.05)
+    y[np.random.default_rng(0).random(y.shape) < missing] = np.nan
+    try:
+        result = driftlab.fit(y, times=times, method=method)
+    except driftlab.InputError:
+        return
+    assert np.isfinite(result.drift(result.states)).all()

@@ -59,7 +59,7 @@ class Observations:
     stamps: Array | None = None  # the time of each value, unless they are evenly spaced
     averaged: int = 1  # how many measured points each value already averages
     block: int | None = None  # measured points per block mean; None leaves it to the data
-    longest_step: float | None = None  # a longer one is a long gap; None means LONG_GAP steps
+    longest_step: float | None = None  # a longer one is a long gap; None means LONG_GAP blocks
     repairs: Repairs | None = None  # None until the data has been cleaned
 
     @property
@@ -109,12 +109,12 @@ class Observations:
         data = replace(self, values=self.values[kept], bounds=bounds, stamps=self.clock()[kept])
         return replace(data, dt=data.median_step())
 
-    def without_gaps(self) -> "Observations":
-        """The rows that are present, with a new track after each long gap."""
+    def without_gaps(self, block: int = 1) -> "Observations":
+        """The rows that are present, with a new track after each gap that is long for `block`."""
         data = self.present()
         if data.stamps is None:
             return data
-        longest = LONG_GAP * data.dt if data.longest_step is None else data.longest_step
+        longest = data.longest_step or LONG_GAP * data.dt * block
         starts = 1 + np.flatnonzero(data.steps() > longest)
         return replace(data, bounds=np.union1d(data.bounds, starts))
 
@@ -141,7 +141,7 @@ class Observations:
             raise InputError(f"block: must be a positive multiple of {self.averaged}, not {block}")
         if size == 1:
             return replace(self, block=block)
-        data = self.without_gaps()
+        data = self.without_gaps(block=size)
         lengths = np.diff(data.bounds) // size
         if lengths.max() < 3:
             raise InputError(f"block: the series is shorter than three blocks of {block} points")
