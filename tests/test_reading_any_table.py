@@ -1,8 +1,10 @@
 """Whatever its names, labels and spellings, a table gives its own numbers or a clear error."""
 
+import re
+
 import numpy as np
 import pandas as pd
-from hypothesis import event, given, settings
+from hypothesis import assume, event, given, settings
 from hypothesis import strategies as st
 from scipy.signal import lfilter
 
@@ -54,6 +56,9 @@ def test_the_same_numbers_or_an_error_and_never_fewer_rows(
     rng = np.random.default_rng(0)
     tracks = lfilter([1], [1, -0.9], rng.normal(size=(len(labels), LENGTH))).round(4)
     label, time, value = names
+    # No reader can tell a header of numbers from a row, or see through names that lie.
+    assume(any(re.search(r"[^\W\d_]", name) and name != "NA" for name in (time, value)))
+    assume(told or value not in ("time", "date", "T"))
     table = pd.DataFrame(
         {label: np.repeat(labels, LENGTH), time: np.tile(clock, len(labels)), value: tracks.ravel()}
     )

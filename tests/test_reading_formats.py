@@ -121,6 +121,13 @@ def test_spare_separators_on_some_rows(tmp_path, separator, spare):
     assert_holds(read(tmp_path, rows(["time", *TIMES], ["x", *cells], separator=separator)))
 
 
+def test_spaces_between_tabs_divide_nothing(tmp_path):
+    dates = pd.date_range("2020", periods=120, freq="h")
+    text = "track\ttime\tx\n" + rows(["cell 1"] * 60 + ["b"] * 60, dates, X, separator="\t")
+    reading = read(tmp_path, text, time_unit="h")
+    assert_holds(reading, np.r_[X[60:], X[:60]], dt=1)
+
+
 def test_a_stray_quote_hides_no_rows(tmp_path):
     remarks = ['"big' if k == 20 else '5"' if k == 70 else "ok" for k in range(120)]
     with pytest.raises(InputError, match="quote in row 22"):

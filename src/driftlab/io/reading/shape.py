@@ -86,9 +86,7 @@ def find_shape(text: str, head: list[str], options: ReadOptions) -> Shape:
     if not text or text.isspace():
         raise InputError("it is empty")
     lines = _voting_lines(text, head)
-    separator = max(SEPARATORS, key=lambda mark: _merit(mark, lines, options))
-    if not _merit(separator, lines, options):
-        raise InputError("it holds text, but no column of numbers")
+    separator = _separator(lines, options)
     later = lines[len(lines) // 2 :]
     if all(LONE_NUMBER.fullmatch(line) for line in later):
         separator = "," if _comma_separates(head, options) else "\t"
@@ -137,15 +135,25 @@ def _kinds(row: list[str], options: ReadOptions) -> list[str]:
     return [cells.kind(cell, options.missing) for cell in row[:SAMPLED_FIELDS]]
 
 
-def _merit(separator: str, lines: list[str], options: ReadOptions) -> float:
-    """The share of fields that are values. Cutting a date or a phrase to pieces leaves text."""
-    rows = [split(line, separator) for line in lines[len(lines) // 4 :]]
-    kinds = Counter(kind for row in rows for kind in _kinds(row, options))
-    values = kinds["number"] + kinds["date"]
-    if not values:
-        return 0.0
-    tie_break = 1e-9 * (separator in lines[len(lines) // 2])
-    return values / (values + kinds["text"]) + tie_break
+def _separator(lines: list[str], options: ReadOptions) -> str:
+    """The one that makes most fields values. Cutting a date or a phrase to pieces leaves text."""
+    voters = lines[len(lines) // 4 :]
+    values, words = {}, {}
+    for mark in SEPARATORS:
+        kinds = Counter(kind for line in voters for kind in _kinds(split(line, mark), options))
+        values[mark] = kinds["number"] + kinds["date"]
+        words[mark] = kinds["text"]
+    if not any(values.values()):
+        raise InputError("it holds text, but no column of numbers")
+
+    def merit(mark: str) -> tuple[float, bool]:
+        share = values[mark] / max(values[mark] + words[mark], 1)
+        return share, mark in voters[len(voters) // 2]
+
+    best = max(SEPARATORS, key=merit)
+    # Between tabs, the spaces in "cell 1" or in a date with its time divide nothing.
+    tabbed = all("\t" in line.strip() for line in voters[: len(voters) // 2 + 1])
+    return "\t" if best == " " and tabbed and values["\t"] and words["\t"] <= words[" "] else best
 
 
 def _holds_values(sample: list[list[str]], j: int, options: ReadOptions) -> bool:
