@@ -6,8 +6,8 @@ printed: schmisser2011
 
 models:
   model1: {drift: "-2*x", simulator: ornstein_uhlenbeck, domain: [-2, 2]}
-  model4: {drift: "-2*x + 3*sin(x)", domain: [-2, 2]}
-  model5: {drift: "2*x - x**3", domain: [-2, 2]}
+  model4: {drift: "-2*x + 3*sin(x)", substeps: 1, domain: [-2, 2]} # plain Euler, as in the paper
+  model5: {drift: "2*x - x**3", substeps: 1, domain: [-2, 2]}
   rough: {family: rough, beta: 1}
   sparse: {family: single_index, dimension: 5, beta: 1}
 

@@ -3,11 +3,12 @@ study: networks
 seed: 1
 replicates: 4
 
+# One Euler step a point leaves out the bias from δ, so that the slope is the estimator's own.
 models:
-  d2: {family: single_index, dimension: 2, beta: 1}
-  d5: {family: single_index, dimension: 5, beta: 1}
-  d10: {family: single_index, dimension: 10, beta: 1}
-  d20: {family: single_index, dimension: 20, beta: 1}
+  d2: {family: single_index, dimension: 2, beta: 1, substeps: 1}
+  d5: {family: single_index, dimension: 5, beta: 1, substeps: 1}
+  d10: {family: single_index, dimension: 10, beta: 1, substeps: 1}
+  d20: {family: single_index, dimension: 20, beta: 1, substeps: 1}
 
 noises:
   none: {law: none}

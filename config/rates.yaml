@@ -3,9 +3,10 @@ study: rates
 seed: 1
 replicates: 32
 
+# One Euler step a point leaves out the bias from δ, so that the slope is the estimator's own.
 models:
-  beta1: {family: rough, beta: 1}
-  beta2: {family: rough, beta: 2}
+  beta1: {family: rough, beta: 1, substeps: 1}
+  beta2: {family: rough, beta: 2, substeps: 1}
 
 noises:
   none: {law: none}

@@ -8,8 +8,8 @@ models:
   model1: {drift: "-2*x", simulator: ornstein_uhlenbeck, domain: [-2, 2]}
   model2: {drift: "-x/sqrt(1 + x**2)", simulator: beskos_roberts, domain: [-2, 2]}
   model3: {drift: "-x/sqrt(1 + x**2)", simulator: beskos_roberts, transform: "asinh(x)", domain: [-2, 2]}
-  model4: {drift: "-2*x + 3*sin(x)", domain: [-2, 2]}
-  model5: {drift: "2*x - x**3", domain: [-2, 2]}
+  model4: {drift: "-2*x + 3*sin(x)", substeps: 1, domain: [-2, 2]} # plain Euler, as in the paper
+  model5: {drift: "2*x - x**3", substeps: 1, domain: [-2, 2]}
 
 noises:
   gaussian: {law: gaussian, sd: 1}

@@ -7,7 +7,8 @@ from scipy import integrate, linalg, stats
 from driftlab import InputError, simulate
 from driftlab.simulation.model import build_model
 from driftlab.simulation.noise import Noise, NoiseStream
-from driftlab.simulation.paths import Paths, stream
+from driftlab.simulation.paths import Paths
+from driftlab.simulation.streams import stream
 
 HYPERBOLIC = "-x/sqrt(1 + x**2)"
 SIGNIFICANCE = 1e-3
@@ -73,7 +74,7 @@ def test_eulers_strong_order_is_a_half():
     steps, errors = [16, 64, 256, 1024], []
     for n in steps:
         # The same seed gives the same Brownian motion, which solves this equation in closed form.
-        common = {"dt": 1 / n, "n": n, "paths": 1000, "seed": 6}
+        common = {"dt": 1 / n, "n": n, "paths": 1000, "seed": 6, "substeps": 1}
         brownian = simulate("0", start=0, **common)[:, -1]
         geometric = simulate("0.5*x", "x", start=1, **common)[:, -1]
         errors.append(np.abs(geometric - np.exp(brownian)).mean())
@@ -92,7 +93,7 @@ def test_shapes_and_seeds():
 @given(first=st.integers(1, 300), averaged=st.integers(1, 9))
 def test_chunks_and_means_come_from_one_path(simulator, first, averaged):
     model = build_model(HYPERBOLIC, simulator=simulator)
-    whole, split = (Paths(model, 0.05, [stream(8, i) for i in range(3)]) for _ in range(2))
+    whole, split = (Paths(model, 0.05, 3000, [stream(8, i) for i in range(3)]) for _ in range(2))
     means = np.concatenate([split.advance(count, averaged) for count in (first, 10)], axis=1)
     expected = whole.advance((first + 10) * averaged).reshape(3, -1, averaged, 1).mean(axis=2)
     np.testing.assert_allclose(means, expected, atol=1e-12)
@@ -101,7 +102,10 @@ def test_chunks_and_means_come_from_one_path(simulator, first, averaged):
 @pytest.mark.parametrize(
     ("drift", "options", "message"),
     [
-        ("2*x - x**3", {"dt": 0.9}, r"2\*x - x\*\*3.*step size 0.9"),
+        ("2*x - x**3", {"dt": 0.9, "substeps": 1}, r"2\*x - x\*\*3.*step size 0.9"),
+        ("x**3", {"start": 2}, "exploded|steps"),
+        ("-x", {"burn_in": 1e15}, "burn-in"),
+        ("log(x)", {"start": -1}, "start: .*undefined"),
         ("0", {}, "no invariant law"),
         ("x", {}, "no invariant law"),
         (["0", "-x2"], {}, "no invariant law"),

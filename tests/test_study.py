@@ -120,6 +120,7 @@ def test_a_failing_replicate_is_counted_and_kept(study, misdeed, message):
 
 def test_an_exploding_path_names_its_model_and_step(study):
     study.config["schemes"]["short"]["delta"] = 0.8
+    study.config["models"]["well"]["substeps"] = 1
     study.run()
     assert study.table()["failed"].tolist() == [4]
     assert study.table("replicates")["error"].str.contains("'well' .* step size 0.8").all()

@@ -108,21 +108,24 @@ class Fit:
         """Paths of the fitted diffusion, shaped as by `driftlab.simulate`.
 
         The step is the data's unless given, and each path starts from a state of the data.
-        `noise` adds Gaussian measurement noise of the fitted size. Beyond the range of the data
-        the drift points back to it.
+        `noise` adds Gaussian measurement noise of the fitted size. The fit knows nothing
+        beyond the range of the data, so paths are reflected at its edge.
         """
-        from driftlab.simulation.paths import check_size, stream
+        from driftlab.simulation.paths import MAX_STEPS, check_size
+        from driftlab.simulation.streams import stream
 
         path, d = self._part("path"), self.data.dimension
         dt = self.data.dt if dt is None else dt
-        n, count = check_size(dt, n, paths, d, self.estimate.substeps(dt) if dt < np.inf else 1)
+        n, count = check_size(dt, n, paths, d)
+        if n * count * self.estimate.substeps(dt) > MAX_STEPS:
+            raise InputError(f"n: one call takes at most {MAX_STEPS:g} steps")
         x = np.empty((count, n, d))
         for index, out in enumerate(x):
             rng = stream(seed, index)
             first = rng.choice(self.states) if start is None else self._points(start)[0]
             out[:] = path(first, dt, n, rng)
             if noise:
-                out += self.estimate.noise_sd * rng.standard_normal((n, d))
+                out += self.noise_sd * rng.standard_normal((n, d))
         return x[0 if paths is None else slice(None), :, 0 if d == 1 else slice(None)]
 
     def to_dict(self) -> dict[str, Any]:

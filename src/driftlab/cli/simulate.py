@@ -27,7 +27,9 @@ def simulate(
     ] = "gaussian",
     df: Annotated[float, Option(help="Student's degrees of freedom.", min=2.01)] = 5,
     simulator: Literal["euler", "ornstein_uhlenbeck", "beskos_roberts"] = "euler",
-    substeps: Annotated[int, Option(help="Euler steps for each point.", min=1)] = 1,
+    substeps: Annotated[
+        int | None, Option(help="Plain Euler steps for each point, and not accurate ones.", min=1)
+    ] = None,
     start: Annotated[list[float] | None, Option(help="Or else the invariant law.")] = None,
     seed: Annotated[int | None, Option(min=0)] = None,
 ) -> None:
@@ -39,7 +41,8 @@ def simulate(
     from driftlab.io.streaming import write_chunks
     from driftlab.simulation.model import build_model
     from driftlab.simulation.noise import Noise, NoiseStream
-    from driftlab.simulation.paths import Paths, check_size, explosion_message, stream
+    from driftlab.simulation.paths import Paths, check_size, check_steps, explosion_message
+    from driftlab.simulation.streams import stream
 
     sigma = diffusion or ["1"]
     model = build_model(
@@ -50,7 +53,8 @@ def simulate(
         start=start[0] if start and len(start) == 1 else start,
     )
     d = model.dimension
-    length, _ = check_size(dt, n, paths, d, model.substeps)
+    length, _ = check_size(dt, n, paths, d)
+    check_steps(model, dt, length, paths)
     law = Noise(noise if noise_sd else "none", noise_sd, df if noise == "student" else None)
 
     def chunks() -> Iterator[dict[str, Any]]:
@@ -58,7 +62,7 @@ def simulate(
             for index in range(paths):
                 errors = NoiseStream(law, int(stream(seed, index, 1).integers(2**63)), 1, d)
                 done = 0
-                for (x,) in Paths(model, dt, [stream(seed, index)]).chunks(length):
+                for (x,) in Paths(model, dt, length, [stream(seed, index)]).chunks(length):
                     if not np.isfinite(x).all():
                         raise InputError(explosion_message(f"with drift {drift}", model, dt))
                     columns = {"time": step_times(done, len(x), dt)}

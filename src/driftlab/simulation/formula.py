@@ -5,7 +5,7 @@ import math
 import operator
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -56,11 +56,15 @@ def coordinates(dimension: int) -> tuple[str, ...]:
 
 def normalise(formula: str | float, variables: Sequence[str]) -> str:
     """Check a formula and spell it canonically. With one coordinate, `x` means `x1`."""
-    text = str(formula).strip()
+    return _normalise(str(formula).strip(), tuple(variables))
+
+
+@lru_cache(maxsize=4096)  # a diffusion matrix repeats its zeros
+def _normalise(text: str, variables: tuple[str, ...]) -> str:
     if len(text) > MAX_LENGTH:
         raise InputError(f"a formula may have at most {MAX_LENGTH} characters")
     names = {name: name for name in variables}
-    if tuple(variables) == ("x1",):
+    if variables == ("x1",):
         names = {"x": "x1", **names}
     try:
         with warnings.catch_warnings(action="ignore", category=SyntaxWarning):

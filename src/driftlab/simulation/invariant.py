@@ -8,12 +8,25 @@ from driftlab.arrays import Array
 from driftlab.errors import InputError
 from driftlab.simulation.formula import evaluate_at
 from driftlab.simulation.model import Model, real_line
+from driftlab.simulation.walls import Walls, find_walls, last_inside
 
 NO_LAW = "the model has no invariant law to start from: give a `start`"
 
 
 def running_integral(values: Array, grid: Array) -> Array:
     return np.concatenate([[0.0], np.cumsum(np.diff(grid) * (values[1:] + values[:-1]) / 2)])
+
+
+@lru_cache(maxsize=16)
+def walls_of(model: Model) -> Walls:
+    """The walls round the place where the model's paths begin."""
+    if model.start is not None:
+        centre = np.array(model.start)
+    elif model.dimension == 1:
+        centre = np.array([_attractor(model)])
+    else:
+        centre = np.zeros(model.dimension)
+    return find_walls(model.formulas, centre)
 
 
 @lru_cache(maxsize=16)
@@ -36,6 +49,7 @@ def invariant_cdf(model: Model) -> tuple[Array, Array]:
     return grid, cdf
 
 
+@lru_cache(maxsize=16)
 def _attractor(model: Model) -> float:
     """The point nearest to the origin where the drift turns from positive to negative."""
     grid = real_line(20_000)
@@ -52,7 +66,7 @@ def _attractor(model: Model) -> float:
 
 
 def _log_density_outwards(model: Model, centre: float, direction: int) -> tuple[Array, Array]:
-    grid = centre + direction * np.geomspace(1e-12, 1e12, 40_000)
+    grid = _grid_outwards(walls_of(model), centre, direction)
     variance = model.latent_variance(grid)
     slope = 2 * model.latent_drift(grid)[:, 0] / variance
     log_density = running_integral(slope, grid) - np.log(variance)
@@ -62,3 +76,14 @@ def _log_density_outwards(model: Model, centre: float, direction: int) -> tuple[
         sign = np.sign(evaluate_at(model.diffusion[0][0], grid))
         inside &= np.logical_and.accumulate(sign == sign[0])
     return grid[inside], log_density[inside]
+
+
+def _grid_outwards(walls: Walls, centre: float, direction: int) -> Array:
+    """Fine near the centre, and near a wall too, where the density may be infinite."""
+    grid = centre + direction * np.geomspace(1e-12, 1e12, 40_000)
+    beyond = np.flatnonzero(~walls.inside(grid))
+    if not len(beyond):
+        return grid
+    wall = last_inside(walls, np.array([[centre]]), grid[beyond[:1], None])[0, 0]
+    shares = np.geomspace(1e-12, 0.5, 20_000)
+    return centre + (wall - centre) * np.concatenate([shares, 1 - shares[::-1]])

@@ -1,9 +1,11 @@
 """The inner loops of simulation: a template that `compiled.specialise` completes per model.
 
-The model's own `step`, `observed`, `drift` and `drift_slope` replace the Brownian ones below.
+A point is a tuple, which stays in registers. The definitions down to `drift_slope` are those of a
+Brownian motion; `source.py` writes the model's own, which replace them.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -11,24 +13,68 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
-inlined = njit(inline="always", error_model="numpy")
+Point = Any  # a tuple of DIMENSION floats
+# The position; the anchor, where the coefficients were last evaluated; and the drift there.
+State = tuple[Point, Point, Point]
+inlined = njit(forceinline=True, error_model="numpy", fastmath={"contract"})
 kernel = njit(cache=True, error_model="numpy", fastmath={"contract"})
 
-LANES = DIMENSION = NOISES = 1
+DIMENSION = NOISES = 1
+ORIGIN = (0.0,)
+LANES = 16  # two of the widest vector registers
+BUFFERED_STEPS = 128  # of shocks for each lane, which then fit the processor's cache
+WALL_BISECTIONS = 30
 
 
 @inlined
-def step(state: Array, shocks: Array, row: int, lane: int, constants: Array) -> None:
-    state[0, lane] += constants[1] * shocks[row, lane]
+def load(table: Array, row: int, lane: int) -> Point:
+    return (table[row, lane],)
 
 
 @inlined
-def observed(x1: float) -> float:
-    return x1
+def load_shocks(table: Array, row: int, lane: int) -> Point:
+    return (table[row, lane],)
 
 
 @inlined
-def drift(x1: float) -> float:
+def plus(x: Point, factor: float, y: Point) -> Point:
+    return (x[0] + factor * y[0],)
+
+
+@inlined
+def replaced(x: Point, axis: int, value: float) -> Point:
+    return (value,)
+
+
+@inlined
+def drift_at(x: Point) -> Point:
+    return (0.0,)
+
+
+@inlined
+def limited(drift: Point, limit: float) -> Point:
+    """A model with a pole cuts its drift off at ±limit."""
+    return drift
+
+
+@inlined
+def shaken(x: Point, anchor: Point, dw: Point) -> Point:
+    """x + σ(anchor) ΔW."""
+    return (x[0] + dw[0],)
+
+
+@inlined
+def outside(x: Point) -> bool:
+    return False
+
+
+@inlined
+def observed(x: Point) -> Point:
+    return x
+
+
+@inlined
+def scalar_drift(x1: float) -> float:
     return 0.0
 
 
@@ -63,39 +109,140 @@ def cos(x: float) -> float:
     return shifted_sine(x, 0.5)
 
 
+@njit(error_model="numpy")
+def towards(inner: Point, target: Point) -> Point:
+    """Move each coordinate of `inner` to that of `target`, or as far as the walls allow."""
+    for axis in range(DIMENSION):
+        reached, blocked = inner[axis], target[axis]
+        if not outside(replaced(inner, axis, blocked)):
+            reached = blocked
+        else:
+            for _ in range(WALL_BISECTIONS):
+                middle = (reached + blocked) / 2
+                if outside(replaced(inner, axis, middle)):
+                    blocked = middle
+                else:
+                    reached = middle
+        inner = replaced(inner, axis, reached)
+    return inner
+
+
+@inlined
+def confined(x: Point, inner: Point) -> Point:
+    """A model with walls has `kept_inside` in its place."""
+    return x
+
+
+@inlined
+def kept_inside(x: Point, inner: Point) -> Point:
+    return towards(inner, x) if outside(x) else x
+
+
+@inlined
+def euler_step(x: Point, anchor: Point, drift: Point, dw: Point, constants: Array) -> State:
+    h = constants[0]
+    # The position may stray past a wall, while the coefficients and the output stop at it. Unlike
+    # reflection, this "full truncation" adds no drift (Lord, Koekkoek and van Dijk, 2010).
+    anchor = confined(x, anchor)
+    return shaken(plus(x, h, drift_at(anchor)), anchor, dw), anchor, drift
+
+
+@inlined
+def trapezoidal_step(x: Point, anchor: Point, drift: Point, dw: Point, constants: Array) -> State:
+    """Heun's rule, where the drift at the predictor also serves the next step.
+
+    So weak order 2, for a constant σ, costs no more evaluations than Euler's scheme.
+    """
+    h, drift_limit = constants[0], constants[1]
+    predicted = plus(shaken(x, anchor, dw), h, drift)
+    anchor = confined(predicted, anchor)
+    drift_ahead = limited(drift_at(anchor), drift_limit)
+    return plus(plus(predicted, -h / 2, drift), h / 2, drift_ahead), anchor, drift_ahead
+
+
+step = euler_step
+
+
+@inlined
+def load_state(state: Array, lane: int) -> State:
+    return load(state, 0, lane), load(state, DIMENSION, lane), load(state, 2 * DIMENSION, lane)
+
+
+@inlined
+def store(state: Array, lane: int, parts: State) -> None:
+    x, anchor, drift = parts
+    for j in range(DIMENSION):
+        state[j, lane] = x[j]
+        state[DIMENSION + j, lane] = anchor[j]
+        state[2 * DIMENSION + j, lane] = drift[j]
+
+
 @kernel
-def advance_lanes(
-    rngs: tuple[Generator, ...],
+def advance_path(
+    rng: Generator,
     state: Array,
     constants: Array,
+    root_h: float,
     substeps: int,
     averaged: int,
     out: Array,
 ) -> None:
-    """Step the paths in the columns of `state` side by side, and fill `out` with their means."""
-    # A lone path waits on its own last step, and drawing as it goes fills that wait.
-    lanes, capacity = (1, 1) if LANES == 1 else (state.shape[1], 128)
-    shocks = np.zeros((capacity * NOISES, lanes))
-    sums = np.zeros((DIMENSION, lanes))
+    """Fill `out` with means of one path, whose state is a column of `state`."""
+    x, anchor, drift = load_state(state, 0)
+    shocks = np.zeros((NOISES, 1))
+    for row in range(len(out)):
+        total = ORIGIN
+        for _ in range(averaged):
+            for _ in range(substeps):
+                for k in range(NOISES):
+                    shocks[k, 0] = root_h * rng.standard_normal()
+                x, anchor, drift = step(x, anchor, drift, load_shocks(shocks, 0, 0), constants)
+            total = plus(total, 1.0, observed(confined(x, anchor)))
+        for j in range(DIMENSION):
+            out[row, j] = total[j] * (1 / averaged)
+    store(state, 0, (x, anchor, drift))
+
+
+@kernel
+def advance_lanes(
+    rngs: tuple[Generator, ...],
+    saved: Array,
+    constants: Array,
+    root_h: float,
+    substeps: int,
+    averaged: int,
+    out: Array,
+) -> None:
+    """The same for several paths without walls, side by side, so that their steps vectorise."""
+    lanes = saved.shape[1]
+    # With a constant width, the compiler can see that the rows do not overlap.
+    state = np.empty((3 * DIMENSION, LANES))
+    shocks = np.zeros((BUFFERED_STEPS * NOISES, LANES))
+    sums = np.zeros((DIMENSION, LANES))
+    for lane in range(lanes):
+        store(state, lane, load_state(saved, lane))
     remaining = out.shape[1] * averaged * substeps
     steps = points = row = 0
     while remaining:
-        buffered = np.minimum(remaining, capacity)
+        buffered = np.minimum(remaining, BUFFERED_STEPS)
         remaining -= buffered
         for lane in range(out.shape[0]):
             rng = rngs[lane]
             for k in range(buffered * NOISES):
-                shocks[k, lane] = rng.standard_normal()
+                shocks[k, lane] = root_h * rng.standard_normal()
         for k in range(buffered):
             for lane in range(lanes):
-                step(state, shocks, k * NOISES, lane, constants)
+                x, anchor, drift = load_state(state, lane)
+                dw = load_shocks(shocks, k * NOISES, lane)
+                store(state, lane, step(x, anchor, drift, dw, constants))
             steps += 1
             if steps < substeps:
                 continue
             steps = 0
-            for j in range(DIMENSION):
-                for lane in range(lanes):
-                    sums[j, lane] += observed(state[j, lane])
+            for lane in range(lanes):
+                seen = observed(load(state, 0, lane))
+                for j in range(DIMENSION):
+                    sums[j, lane] += seen[j]
             points += 1
             if points == averaged:
                 for lane in range(out.shape[0]):
@@ -104,6 +251,8 @@ def advance_lanes(
                         sums[j, lane] = 0.0
                 points = 0
                 row += 1
+    for lane in range(lanes):
+        store(saved, lane, load_state(state, lane))
 
 
 @inlined
@@ -125,7 +274,7 @@ def draw_endpoint(rng: Generator, x: float, span: float, sigma: float, bound: fl
         # which is the ratio to the envelope. So the drift needs no antiderivative.
         along = rng.standard_exponential() / (2 * bound)
         while along < distance:
-            gap = bound - side * drift(sigma * (x + side * along)) / sigma
+            gap = bound - side * scalar_drift(sigma * (x + side * along)) / sigma
             if 2 * bound * rng.random() < gap:
                 break
             along += rng.standard_exponential() / (2 * bound)
@@ -143,7 +292,7 @@ def draw_skeleton(rng: Generator, x: float, constants: Array, skeleton: Array) -
         wait = rng.standard_exponential() / spread
         while wait < left and size < len(skeleton) - 1:
             value = bridge(rng, value, end, wait, left)
-            phi = ((drift(sigma * value) / sigma) ** 2 + drift_slope(sigma * value)) / 2
+            phi = ((scalar_drift(sigma * value) / sigma) ** 2 + drift_slope(sigma * value)) / 2
             if spread * rng.random() < phi - lowest:
                 break
             skeleton[size, 0], skeleton[size, 1] = wait, value
@@ -177,6 +326,6 @@ def advance_exactly(
                 left = skeleton[target, 0]
             x = bridge(rng, x, skeleton[target, 1], wait, left)
             left -= wait
-            total += observed(constants[0] * x)
+            total += observed((constants[0] * x,))[0]
         out[row] = total / averaged
     cursor[0], cursor[1], cursor[2], cursor[3] = x, left, target, size

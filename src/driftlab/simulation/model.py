@@ -28,7 +28,7 @@ class Model:
     drift: tuple[str, ...]
     diffusion: tuple[tuple[str, ...], ...]
     simulator: SimulatorName = "euler"
-    substeps: int = 1
+    substeps: int | None = 1  # of Euler's scheme; None asks for accurate steps of the trapezoidal
     start: tuple[float, ...] | None = None
     burn_in: float | None = None
     transform: tuple[str, ...] = ()  # the map and its first two derivatives
@@ -44,6 +44,24 @@ class Model:
     @property
     def dimension(self) -> int:
         return len(self.drift)
+
+    @property
+    def noises(self) -> int:
+        """The number of independent Brownian motions."""
+        return len(self.diffusion[0])
+
+    @property
+    def formulas(self) -> list[str]:
+        return [*self.drift, *(entry for row in self.diffusion for entry in row)]
+
+    def latent_noise(self, z: Array, shocks: Array) -> Array:
+        """σ(z) times a vector of shocks, at each row."""
+        noise = np.zeros(z.shape)
+        for j, row in enumerate(self.diffusion):
+            for k, entry in enumerate(row):
+                if entry != "0.0":
+                    noise[:, j] += evaluate_at(entry, z) * shocks[:, k]
+        return noise
 
     def latent_drift(self, z: Array) -> Array:
         return np.stack([evaluate_at(entry, z) for entry in self.drift], axis=1)
@@ -97,7 +115,7 @@ def build_model(
     diffusion: Diffusion = "1",
     *,
     simulator: SimulatorName = "euler",
-    substeps: int = 1,
+    substeps: int | None = None,
     start: float | Sequence[float] | None = None,
     burn_in: float | None = None,
     transform: str | None = None,
@@ -122,7 +140,10 @@ def build_model(
         transforms = _with_derivatives(formula.normalise(transform, variables)) if transform else ()
     with naming("drift"):
         slope = formula.derivative(drifts[0]) if simulator == "beskos_roberts" else None
-    substeps = whole_number("substeps", substeps) if simulator == "euler" else 1
+    if simulator != "euler":
+        substeps = 1
+    elif substeps is not None:
+        substeps = whole_number("substeps", substeps)
     point = None if start is None else _as_point(start, len(entries))
     return Model(drifts, matrix, simulator, substeps, point, burn_in, transforms, slope)
 

@@ -6,7 +6,8 @@ from typing import Literal
 import numpy as np
 
 from driftlab.arrays import Array
-from driftlab.simulation.paths import stream
+from driftlab.errors import InputError
+from driftlab.simulation.streams import stream
 
 Law = Literal["none", "gaussian", "uniform", "laplace", "student"]
 CHUNK_DRAWS = 2**16
@@ -17,6 +18,12 @@ class Noise:
     law: Law
     sd: float = 0.0
     df: float | None = None  # Student's degrees of freedom
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.sd < np.inf:
+            raise InputError(f"the noise's sd must be a finite number of 0 or more, not {self.sd}")
+        if self.df is not None and not 2 < self.df < np.inf:
+            raise InputError(f"df: must be a finite number above 2, not {self.df}")
 
 
 class NoiseStream:

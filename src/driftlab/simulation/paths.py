@@ -1,14 +1,13 @@
 """Stationary paths of a model, in chunks or all at once."""
 
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 
 import numpy as np
-from numpy.random import SFC64, Generator, SeedSequence
+from numpy.random import Generator
 
 from driftlab.arrays import Array
 from driftlab.errors import InputError
-from driftlab.simulation import steppers
+from driftlab.simulation import pilot, steppers
 from driftlab.simulation.invariant import NO_LAW, invariant_cdf
 from driftlab.simulation.model import (
     Diffusion,
@@ -18,17 +17,11 @@ from driftlab.simulation.model import (
     build_model,
     whole_number,
 )
+from driftlab.simulation.streams import stream
 
 MAX_VALUES = 10**9
 MAX_STEPS = 10**12
 CHUNK_VALUES = 2**21
-PILOT_PATHS = 128
-PILOT_STEPS = 2048
-
-
-def stream(seed: int | None, *branch: int) -> Generator:
-    """An independent generator for each branch of a seed."""
-    return Generator(SFC64(SeedSequence(seed, spawn_key=branch)))
 
 
 def simulate(
@@ -40,7 +33,7 @@ def simulate(
     paths: int | None = None,
     seed: int | None = None,
     simulator: SimulatorName = "euler",
-    substeps: int = 1,
+    substeps: int | None = None,
     start: float | Sequence[float] | None = None,
     burn_in: float | None = None,
     transform: str | None = None,
@@ -49,7 +42,8 @@ def simulate(
 
     X(0) is drawn from the invariant law unless `start` is given. The result has shape
     (paths, n, d), without the first axis if `paths` is omitted and without the last if `drift`
-    is one formula. Path i depends on `seed` and i alone.
+    is one formula. Path i depends on `seed` and i alone. The model sets the number of steps
+    between two points; `substeps` asks for that many plain Euler steps instead.
     """
     model = build_model(
         drift,
@@ -60,47 +54,68 @@ def simulate(
         burn_in=burn_in,
         transform=transform,
     )
-    n, count = check_size(dt, n, paths, model.dimension, model.substeps)
-    run = Paths(model, dt, [stream(seed, index) for index in range(count)])
+    n, count = check_size(dt, n, paths, model.dimension)
+    check_steps(model, dt, n, count)
+    run = Paths(model, dt, n, [stream(seed, index) for index in range(count)])
     x = run.advance(n)
     if run.exploded(x).any():
         raise InputError(explosion_message(f"with drift {drift!r}", model, dt))
     return x[0 if paths is None else slice(None), :, 0 if np.isscalar(drift) else slice(None)]
 
 
-def check_size(
-    dt: float, n: float, paths: int | None, dimension: int, substeps: int
-) -> tuple[int, int]:
-    """The length and number of paths, if such a simulation is possible."""
+def check_size(dt: float, n: float, paths: int | None, dimension: int) -> tuple[int, int]:
+    """The length and number of paths, if so many values are allowed."""
     if not 0 < dt < np.inf:
         raise InputError(f"dt: must be a positive number, not {dt!r}")
     n, count = whole_number("n", n), whole_number("paths", 1 if paths is None else paths)
-    if n * count * dimension > MAX_VALUES or n * count * substeps > MAX_STEPS:
-        raise InputError(f"n: one call makes at most {MAX_VALUES:g} values in {MAX_STEPS:g} steps")
+    if n * count * dimension > MAX_VALUES:
+        raise InputError(f"n: one call makes at most {MAX_VALUES:g} values")
     return n, count
 
 
+def check_steps(model: Model, dt: float, n: int, paths: int) -> None:
+    schedule = pilot.schedule(model, dt, n * dt)
+    steps = paths * (n + schedule.burn_in / dt) * schedule.substeps
+    if steps > MAX_STEPS:
+        raise InputError(
+            f"n: with {schedule.substeps} steps for each point and a burn-in of "
+            f"{schedule.burn_in:g}, this takes {steps:.2g} steps, and the limit is {MAX_STEPS:g}"
+        )
+
+
 def explosion_message(name: str, model: Model, dt: float) -> str:
+    if model.substeps is None:
+        return f"a path of the model {name} exploded or became undefined: check the formulas"
     return (
         f"a path of the model {name} exploded or became undefined at step size "
-        f"{dt / model.substeps:g}: use a smaller step or more substeps, and check the formulas"
+        f"{dt / model.substeps:g}: omit `substeps` or raise it, and check the formulas"
     )
 
 
 class Paths:
     """Paths that continue from call to call. Each depends on its own generator alone."""
 
-    def __init__(self, model: Model, dt: float, rngs: Sequence[Generator], thin: int = 1) -> None:
-        """Keep every `thin`-th point of a path with step `dt`."""
+    def __init__(
+        self, model: Model, dt: float, n: int, rngs: Sequence[Generator], thin: int = 1
+    ) -> None:
+        """Paths of about n points with step `dt`, of which every `thin`-th is kept."""
+        check_steps(model, dt, n, 1)
         self.count, self.dimension = len(rngs), model.dimension
         self.transformed = bool(model.transform)
         state = _initial_state(model, rngs)
         # A stationary path that strays this far has exploded, even if it is still finite.
         stationary = model.start is None and not model.transform
         self.limit = 1e12 * (1 + np.abs(state).max(axis=1)) if stationary else np.inf
-        self.stepper = steppers.make_stepper(model, state, rngs, dt * thin, model.substeps * thin)
-        if burn_in := burn_in_time(model, dt):
-            self.advance(1, averaged=int(np.ceil(burn_in / (dt * thin))))
+        schedule = pilot.schedule(model, dt, n * dt)
+        self.stepper: steppers.LaneStepper | steppers.BeskosRobertsStepper
+        if model.simulator == "beskos_roberts":
+            self.stepper = steppers.BeskosRobertsStepper(model, state, rngs, dt * thin)
+        else:
+            self.stepper = steppers.LaneStepper(
+                model, state, rngs, dt * thin, schedule.substeps * thin, schedule.drift_limit
+            )
+        if schedule.burn_in:
+            self.advance(1, averaged=int(np.ceil(schedule.burn_in / (dt * thin))))
 
     def advance(self, count: int, averaged: int = 1) -> Array:
         """The next `count` means of `averaged` points, with shape (paths, count, d)."""
@@ -144,35 +159,3 @@ def _initial_state(model: Model, rngs: Sequence[Generator]) -> Array:
         grid, cdf = invariant_cdf(model)
         return np.interp([[rng.random()] for rng in rngs], cdf, grid)
     return np.zeros((len(rngs), model.dimension))
-
-
-@lru_cache(maxsize=64)
-def burn_in_time(model: Model, dt: float) -> float:
-    """How long to run before recording: four times what a pilot ensemble takes to forget."""
-    if model.burn_in is not None:
-        return model.burn_in
-    if model.start is not None or model.dimension == 1 or model.simulator != "euler":
-        return 0.0
-    rngs = [stream(0, index) for index in range(PILOT_PATHS)]
-    state = np.zeros((PILOT_PATHS, model.dimension))
-    finest = dt / model.substeps
-    for doubling in range(4, 40):
-        span = finest * 2**doubling
-        stepper = steppers.LaneStepper(model, state, rngs, span, min(2**doubling, PILOT_STEPS))
-        out = np.empty((PILOT_PATHS, 1, model.dimension))
-        stepper.fill(out, 1)
-        before, state = state, out[:, 0]
-        if not (np.abs(state) < 1e100).all():
-            if 2**doubling <= PILOT_STEPS:
-                return span  # the paths themselves will explode, and say so
-            break
-        if doubling > 4 and _has_forgotten(before, state):
-            return 4 * span
-    raise InputError("paths from the origin reach no invariant law: give a `start` or a `burn_in`")
-
-
-def _has_forgotten(before: Array, after: Array) -> bool:
-    spread = before.std(axis=0) * after.std(axis=0)
-    covariance = ((before - before.mean(axis=0)) * (after - after.mean(axis=0))).mean(axis=0)
-    moved = (after.mean(axis=0) - before.mean(axis=0)) ** 2
-    return bool(spread.any() and ((np.abs(covariance) <= spread / 3) & (moved <= spread)).all())

@@ -1,38 +1,43 @@
-"""Euler, exact Ornstein–Uhlenbeck and exact Beskos–Roberts, each as a resumable stepper."""
+"""The numerical schemes and the two exact simulators, each as a resumable stepper."""
 
 from collections.abc import Sequence
 from functools import lru_cache
-from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 from numpy.random import Generator
 
 from driftlab.arrays import Array
-from driftlab.compiled import specialise
 from driftlab.errors import InputError
-from driftlab.simulation.formula import FUNCTIONS, coordinates, evaluate_at
+from driftlab.simulation import source
+from driftlab.simulation.formula import evaluate_at
+from driftlab.simulation.invariant import walls_of
 from driftlab.simulation.model import Model, real_line
 
-TEMPLATE = Path(__file__).with_name("kernels.py")
-LANES = 16
 SKELETON_POINTS = 40  # a skeleton has Poisson(1) points at most
 
 
 class LaneStepper:
-    """Euler's scheme or exact linear transitions, for many paths side by side."""
+    """A numerical scheme or exact linear transitions, for many paths side by side."""
 
     def __init__(
-        self, model: Model, state: Array, rngs: Sequence[Generator], dt: float, substeps: int
+        self,
+        model: Model,
+        start: Array,
+        rngs: Sequence[Generator],
+        dt: float,
+        substeps: int,
+        drift_limit: float = np.inf,
     ) -> None:
         if model.simulator == "euler":
-            self.substeps = substeps
-            self.constants = np.array([dt / substeps, np.sqrt(dt / substeps)])
+            h = dt / substeps
+            self.settings = (np.array([h, drift_limit]), np.sqrt(h), substeps)
         else:
-            self.substeps = 1
-            self.constants = np.column_stack(linear_transition(model, dt)).ravel()
-        self.lanes = LANES if len(rngs) > 2 else 1
-        self.kernel = _lane_kernels(model, self.lanes).advance_lanes
+            self.settings = (np.column_stack(linear_transition(model, dt)).ravel(), 1.0, 1)
+        self.kernels = source.kernels(model)
+        side_by_side = len(rngs) > 2 and not walls_of(model).formulas
+        self.lanes = self.kernels.LANES if side_by_side else 1
+        drift = model.latent_drift(start).clip(-drift_limit, drift_limit)
+        state = np.hstack([start, start, drift])  # the position, the anchor and its drift
         self.groups = []
         for first in range(0, len(rngs), self.lanes):
             # Spare lanes repeat the last path; the kernel draws nothing for them.
@@ -41,8 +46,11 @@ class LaneStepper:
 
     def fill(self, out: Array, averaged: int) -> None:
         for first, rngs, state in self.groups:
-            paths = out[first : first + self.lanes]
-            self.kernel(rngs, state, self.constants, self.substeps, averaged, paths)
+            if self.lanes == 1:
+                self.kernels.advance_path(rngs[0], state, *self.settings, averaged, out[first])
+            else:
+                paths = out[first : first + self.lanes]
+                self.kernels.advance_lanes(rngs, state, *self.settings, averaged, paths)
 
 
 class BeskosRobertsStepper:
@@ -51,8 +59,7 @@ class BeskosRobertsStepper:
     def __init__(self, model: Model, state: Array, rngs: Sequence[Generator], dt: float) -> None:
         self.rngs, self.dt = rngs, float(dt)
         self.constants = beskos_roberts_constants(model)
-        functions = {"drift": model.drift[0], "drift_slope": model.drift_slope}
-        self.kernel = _kernels(model, functions).advance_exactly
+        self.kernel = source.kernels(model).advance_exactly
         # Each path begins at the end of a skeleton that holds only its start.
         self.skeletons = np.zeros((len(rngs), SKELETON_POINTS, 2))
         self.skeletons[:, 0, 1] = state[:, 0] / self.constants[0]
@@ -61,14 +68,6 @@ class BeskosRobertsStepper:
     def fill(self, out: Array, averaged: int) -> None:
         for rng, cursor, skeleton, path in zip(self.rngs, self.cursors, self.skeletons, out):
             self.kernel(rng, cursor, skeleton, self.constants, self.dt, averaged, path.ravel())
-
-
-def make_stepper(
-    model: Model, state: Array, rngs: Sequence[Generator], dt: float, substeps: int
-) -> LaneStepper | BeskosRobertsStepper:
-    if model.simulator == "beskos_roberts":
-        return BeskosRobertsStepper(model, state, rngs, dt)
-    return LaneStepper(model, state, rngs, dt, substeps)
 
 
 def affine_drift(model: Model) -> tuple[Array, Array]:
@@ -120,48 +119,3 @@ def beskos_roberts_constants(model: Model) -> Array:
     margin = 0.02 * (np.nanmax(phi) - np.nanmin(phi)) + 1e-3 * bound**2
     lowest, spread = np.nanmin(phi) - margin, np.nanmax(phi) - np.nanmin(phi) + 2 * margin
     return np.array([sigma, bound, lowest, spread, 1 / max(spread, bound**2)])
-
-
-def _lane_kernels(model: Model, lanes: int) -> ModuleType:
-    names = coordinates(model.dimension)
-    if model.simulator == "euler":
-        noises = len(model.diffusion[0])
-        updates = [
-            f"{name} + ({drift}) * constants[0]"
-            + "".join(
-                f" + ({entry}) * (constants[1] * shocks[row + {k}, lane])"
-                for k, entry in enumerate(row)
-                if entry != "0.0"
-            )
-            for name, drift, row in zip(names, model.drift, model.diffusion)
-        ]
-    else:
-        noises = model.dimension
-        terms = ["1.0", *names, *(f"shocks[row + {k}, lane]" for k in range(noises))]
-        updates = [
-            " + ".join(f"constants[{j * len(terms) + k}] * {term}" for k, term in enumerate(terms))
-            for j in range(model.dimension)
-        ]
-    lines = [
-        f"LANES, DIMENSION, NOISES = {lanes}, {model.dimension}, {noises}",
-        "@inlined",
-        "def step(state, shocks, row, lane, constants):",
-        *(f"    {name} = state[{j}, lane]" for j, name in enumerate(names)),
-        *(f"    state[{j}, lane] = {update}" for j, update in enumerate(updates)),
-    ]
-    return _kernels(model, {}, lines)
-
-
-def _kernels(
-    model: Model, functions: dict[str, str | None], lines: Sequence[str] = ()
-) -> ModuleType:
-    """Compile the template with these functions of x1. Only normalised formulas get here."""
-    if model.transform:
-        functions = functions | {"observed": model.transform[0]}
-    library = (name for name in FUNCTIONS if name not in ("sin", "cos", "abs"))
-    source = [
-        *(f"{name} = np.{FUNCTIONS[name].__name__}" for name in library),
-        *(f"@inlined\ndef {name}(x1):\n    return {body}" for name, body in functions.items()),
-        *lines,
-    ]
-    return specialise(TEMPLATE, "\n".join(source))

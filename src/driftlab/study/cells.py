@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import asdict, dataclass, fields
+from functools import cached_property
 from inspect import signature
 from itertools import combinations, product
 from pathlib import Path
@@ -16,6 +17,7 @@ from driftlab.estimators import registry
 from driftlab.estimators.settings import as_box, component_indices
 from driftlab.simulation.model import Model, build_model
 from driftlab.simulation.paths import MAX_STEPS, check_simulator
+from driftlab.simulation.pilot import rough_substeps
 from driftlab.smoothness import Smoothness
 from driftlab.study import plugins, sources
 from driftlab.study.config import EstimatorConfig, ModelConfig, NoiseConfig, StudyConfig
@@ -39,6 +41,14 @@ class Truth:
     @property
     def dimension(self) -> int:
         return len(self.domain)
+
+    @cached_property
+    def _model(self) -> Model:
+        return Model.from_json(self.definition)
+
+    def substeps(self, delta: float) -> int:
+        """Roughly, where the model chooses them."""
+        return rough_substeps(self._model, delta)
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,13 +208,13 @@ def _check_size(truth: Truth, sampling: Sampling, estimator: Estimator) -> None:
             f"N: {estimator.label} would get {values:.2g} values at once, and the limit is "
             f"{MAX_SERIES_VALUES:.2g}: use a longer block or a shorter series"
         )
-    if sampling.N * truth.definition.get("substeps", 1) > MAX_STEPS:
+    if sampling.N * truth.substeps(sampling.delta) > MAX_STEPS:
         raise InputError(f"N: with its substeps, a path may take at most {MAX_STEPS:g} steps")
 
 
 def _check_burn_in(truth: Truth, sampling: Sampling) -> None:
     points = (truth.definition.get("burn_in") or 0) / sampling.delta
-    steps = points * (truth.definition.get("substeps") or 1)
+    steps = points * truth.substeps(sampling.delta)
     if points > MAX_POINTS or steps > MAX_STEPS:
         raise InputError(
             f"burn_in: lasts {points:.2g} points at δ = {sampling.delta:g}, and may last at most "

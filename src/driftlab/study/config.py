@@ -44,7 +44,7 @@ class ModelConfig(Section):
     diffusion: Formula | list[Formula] | list[list[Formula]] = "1"
     domain: Interval | None = None
     simulator: SimulatorName = "euler"
-    substeps: Count = 1
+    substeps: Count | None = None
     start: float | list[float] | None = None
     burn_in: NonNegative | None = None
     transform: str | None = None

@@ -90,7 +90,7 @@ def _fit_cost(spec: Spec) -> FitCost:
 def _path_seconds(series: Spec) -> float:
     model = series["model"]
     calls = sum(text.count("(") for text in model["drift"])
-    return 1e-8 * series["N"] * model.get("substeps", 1) * (len(model["drift"]) + calls / 3)
+    return 1e-8 * series["N"] * series.get("substeps", 1) * (len(model["drift"]) + calls / 3)
 
 
 def _given(spec: Spec) -> int:

@@ -4,7 +4,7 @@ import json
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -45,7 +45,7 @@ class Plan:
             | {"swept": cell.estimator.swept, "noisy": cell.law["law"] != "none", "fits": names}
             for cell, names in zip(self.cells, self.fits)
         ]
-        truths = {cell.model: vars(cell.truth) for cell in self.cells}
+        truths = {cell.model: asdict(cell.truth) for cell in self.cells}
         no_effect: Any = {"results_dir": True, "estimators": {"__all__": {"resources"}}}
         config = self.config.model_dump(mode="json", exclude_unset=True, exclude=no_effect)
         return {"cells": cells, "truths": truths, "config": config}
@@ -146,7 +146,7 @@ def _path_of(cell: Cell) -> tuple[Any, ...]:
 def replicates_per_job(cell: Cell) -> int:
     """A power of two that depends on the series alone, so that more replicates only add jobs."""
     d, sampling = cell.truth.dimension, cell.sampling
-    steps = sampling.N * d * cell.truth.definition.get("substeps", 1)
+    steps = sampling.N * d * cell.truth.substeps(sampling.delta)
     fitting = min(STEPS_PER_JOB // steps, VALUES_PER_JOB // (sampling.stored * d))
     return min(2 ** max(fitting.bit_length() - 1, 0), REPLICATES_PER_JOB)
 
@@ -162,6 +162,7 @@ def _add_jobs(
             "model": cell.truth.definition,
             "delta": sampling.delta,
             "N": sampling.N,
+            "substeps": cell.truth.substeps(sampling.delta),  # for the job's cost
             "q": sampling.q,
             "stored": sampling.stored,
             "replicates": replicates,

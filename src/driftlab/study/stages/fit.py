@@ -19,7 +19,8 @@ from driftlab.errors import InputError, SetupError
 from driftlab.io.atomic import write_text
 from driftlab.observations import Observations
 from driftlab.simulation.model import Model
-from driftlab.simulation.paths import CHUNK_VALUES, explosion_message, stream
+from driftlab.simulation.paths import CHUNK_VALUES, explosion_message
+from driftlab.simulation.streams import stream
 from driftlab.study import layout, plugins, sources
 from driftlab.study.scoring import Scorer
 from driftlab.study.series import read_series

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from driftlab.simulation.model import Model
-from driftlab.simulation.paths import Paths, stream
+from driftlab.simulation.paths import Paths
+from driftlab.simulation.streams import stream
 from driftlab.study import layout
 from driftlab.study.series import write_series
 
@@ -15,7 +16,7 @@ TEST_POINTS = 4096
 
 def start_paths(series: dict[str, Any], replicates: Sequence[int]) -> Paths:
     rngs = [stream(series["path_seed"], replicate) for replicate in replicates]
-    return Paths(Model.from_json(series["model"]), series["delta"], rngs)
+    return Paths(Model.from_json(series["model"]), series["delta"], series["N"], rngs)
 
 
 def run(root: Path, spec: dict[str, Any]) -> None:
@@ -24,7 +25,7 @@ def run(root: Path, spec: dict[str, Any]) -> None:
 
     thin = math.ceil(series["N"] / TEST_POINTS)
     rngs = [stream(series["path_seed"], replicate, 1) for replicate in replicates]
-    test = Paths(model, series["delta"], rngs, thin).chunks(series["N"] // thin)
+    test = Paths(model, series["delta"], series["N"], rngs, thin).chunks(series["N"] // thin)
     write_series(root / layout.test_paths(spec["name"]), replicates, model.dimension, test)
 
     means = start_paths(series, replicates).chunks(series["stored"], series["q"])
