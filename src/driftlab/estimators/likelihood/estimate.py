@@ -11,6 +11,7 @@ from driftlab.arrays import Array
 from driftlab.estimators.likelihood.fields import Splines, kernels
 
 POINTS_AT_A_TIME = 4096
+FACES = {1: 2, 2: 32}  # of the wall round the data, which is then a circle to 0.5%
 SIMULATION_STEP = 0.005  # in relaxation times
 
 
@@ -80,5 +81,14 @@ class StateSpaceFit:
         path = np.tile(self.units.inward(start), (n + 1, 1))
         substeps, splines = self.substeps(dt), self.splines
         step = dt / substeps / self.units.time
-        kernels(len(start)).euler(rng, self.theta, splines.box, splines.cells, step, substeps, path)
+        faces = _faces(self.units.inward(np.vstack([self.states, start])))
+        model = (self.theta, splines.box, splines.cells)
+        kernels(len(start)).euler(rng, model, faces, step, substeps, path)
         return self.units.outward(path[1:])
+
+
+def _faces(states: Array) -> Array:
+    """A polygon round the states. Each row is an outward normal, then the distance along it."""
+    angles = np.linspace(0, 2 * np.pi, FACES[states.shape[1]], endpoint=False)
+    normals = np.column_stack([np.cos(angles), np.sin(angles)])[:, : states.shape[1]]
+    return np.column_stack([normals, (states @ normals.T).max(axis=0)])

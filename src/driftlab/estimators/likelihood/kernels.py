@@ -332,22 +332,24 @@ def design(x: Array, box: Array, cells: int, out: Array) -> None:
 
 
 @inlined
-def inward(b: float, x: float, ends: Array) -> float:
-    """Beyond the data the drift is a guess, which must not carry a path away."""
-    return min(b, ends[1] - x) if x > ends[1] else max(b, ends[0] - x) if x < ends[0] else b
+def within(x: Small, faces: Array) -> bool:
+    for face in range(len(faces)):
+        if faces[face, 0] * x[0] + (D - 1) * faces[face, 1] * x[1] > faces[face, D]:
+            return False
+    return True
 
 
 @kernel
-def euler(
-    rng: Any, theta: Array, box: Array, cells: Small, h: float, substeps: int, path: Array
-) -> None:
-    """Fill `path` from its first row on."""
+def euler(rng: Any, model: Small, faces: Array, h: float, substeps: int, path: Array) -> None:
+    """Fill `path` from its first row on. Refusing the steps through a face reflects it there."""
+    theta, box, cells = model
     x = path[0, 0], path[0, D - 1]
     for k in range(1, len(path)):
         for _ in range(substeps):
             b, q, _, _ = coefficients(x, theta, box, cells)
-            b = inward(b[0], x[0], box[0]), inward(b[1], x[1], box[D - 1])
             shock = rng.standard_normal(), rng.standard_normal() if D == 2 else 0.0
             spread = root(q, plus(ZERO, 0.5, q))
-            x = moved(moved(x, h, b), math.sqrt(h), applied(spread, shock))
+            proposed = moved(moved(x, h, b), math.sqrt(h), applied(spread, shock))
+            if within(proposed, faces):
+                x = proposed
         path[k, 0], path[k, D - 1] = x[0], x[D - 1]
