@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PRIVATE = 0o600
@@ -14,7 +14,7 @@ PRIVATE = 0o600
 def replacing(path: Path | str) -> Iterator[Path]:
     """Yield a unique temporary name that becomes `path` if the block succeeds.
 
-    A file that is replaced keeps its mode, and a symbolic link to it stays a link.
+    A file that is replaced keeps its mode and group, and a symbolic link to it stays a link.
     """
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -27,6 +27,8 @@ def replacing(path: Path | str) -> Iterator[Path]:
         with open(partial, "rb") as file:
             os.fsync(file.fileno())
         if path.exists():
+            with suppress(OSError):  # only a member of a group may give it a file
+                os.chown(partial, -1, path.stat().st_gid)
             shutil.copymode(path, partial)
         os.replace(partial, path)
     finally:
