@@ -93,7 +93,8 @@ def _sections(tables: dict[str, pd.DataFrame], manifest: dict[str, Any]) -> Iter
             "Estimators share their paths, so their risks are compared replicate by replicate. A "
             "ratio below 1 favours the first."
         )
-        shown = [study_tables.overall_comparisons(pairs), study_tables.comparisons(pairs)]
+        overall = study_tables.overall_comparisons(pairs, manifest["config"]["replicates"])
+        shown = [overall, study_tables.comparisons(pairs)]
         yield Section("comparisons", "Paired comparisons", text, shown)
     if len(tables["curves"]):
         yield _drifts(tables["curves"], estimators)
@@ -114,7 +115,7 @@ def _risks(summary: pd.DataFrame) -> Section:
     if banded.any():
         caption = "Coverage of 95% bands, over the central 90% of the data."
         shown.append(by_estimator(summary[banded], "coverage", caption, lowest_wins=False))
-    text = "Means ± Monte Carlo standard errors. The lowest risk of a row is bold."
+    text = f"Means ± Monte Carlo standard errors. {study_tables.BOLD}"
     return Section("risks", "Risks", text, shown)
 
 
