@@ -23,7 +23,8 @@ COMMANDS = {
     "sbatch": SBATCH,
     "sinfo": "#!/bin/sh\necho 'main*'\n",
     "srun": '#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done\nexec "$@"\n',
-    **dict.fromkeys(["squeue", "scontrol", "scancel"], "#!/bin/sh\n"),
+    "scancel": '#!/bin/sh\necho "$@" >>cancelled\n',
+    **dict.fromkeys(["squeue", "scontrol"], "#!/bin/sh\n"),
 }
 
 
@@ -80,3 +81,17 @@ def test_jobs_get_their_resources_and_a_late_one_leaves_finished_work(study):
     (forced,) = queue_and_kill(study, 1, "--forcerun", "fit", "--config", "only={estimator: mine}")
     start(forced)
     assert fit.stat().st_ino != finished[1]
+
+
+def test_a_signal_cancels_the_queue_without_waiting_for_the_next_look_at_it(study):
+    wait = ["--slurm-init-seconds-before-status-checks", "600", "--slurm-no-account"]
+    command = study.command("--profile", ROOT / "profiles/slurm", *wait)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        try:
+            assert any("has been submitted" in line for line in run.stderr)
+            time.sleep(1)  # it is announced just before it is put on record
+            run.terminate()
+            assert run.wait(timeout=30) != 0
+        finally:
+            run.kill()
+    assert (study.folder / "cancelled").read_text().split()[0].isdigit()

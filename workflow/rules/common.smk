@@ -29,7 +29,7 @@ if workflow.is_main_process:
     engine.take_charge(workflow, on_success=study.conclude)
 
     onstart:
-        engine.stop_on_signals()
+        engine.stop_on_signals(workflow)
         engine.spare_slurm_the_account(workflow)
         study.start(file for job in workflow.dag.needrun_jobs() for file in job.output)
         if IN_CONDA:

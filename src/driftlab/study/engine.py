@@ -72,13 +72,16 @@ def spare_slurm_the_account(workflow: Any) -> None:
         executor._fallback_account_arg = ""
 
 
-def stop_on_signals() -> None:
+def stop_on_signals(workflow: Any) -> None:
     """Snakemake would wait for the running jobs, and one that hangs never ends."""
 
     def stop(number: int, frame: object) -> None:
         if not interrupted.is_set():
             interrupted.set()
             threading.Thread(target=_kill_local_jobs, daemon=True).start()
+        # The thread that watches a cluster's queue sleeps for minutes, and has nothing left to do.
+        if watcher := getattr(workflow.scheduler._executor, "wait_thread", None):
+            watcher.join = lambda: None
         raise KeyboardInterrupt  # on which Snakemake cancels a cluster's jobs
 
     signal.signal(signal.SIGTERM, stop)
