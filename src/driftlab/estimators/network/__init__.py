@@ -2,17 +2,21 @@
 
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
+from annotated_types import Ge, Le
 from numpy.random import Generator
 
 from driftlab.cleaning import clean
 from driftlab.errors import SetupError
 from driftlab.estimators import Estimate
 from driftlab.estimators.network import adaptive, paper
-from driftlab.estimators.settings import Components, Count, Interval, Positive, component_indices
+from driftlab.estimators.settings import Components, Interval, Positive, component_indices
 from driftlab.observations import Observations
 from driftlab.smoothness import Smoothness
+
+Steps = Annotated[int, Ge(1), Le(10**6)]  # about an hour on one core
+Members = Annotated[int, Ge(1), Le(64)]  # an average gains nothing from more
 
 
 def check_installation() -> None:
@@ -30,8 +34,8 @@ def fit(
     setting: Literal["default", "paper"] = "default",
     components: Components | None = None,
     device: Literal["cpu", "cuda"] = "cpu",
-    steps: Count | None = None,
-    members: Count = 4,
+    steps: Steps | None = None,
+    members: Members = 4,
     interval: Interval | None = None,
     smoothness: Smoothness | None = None,
     bound: Positive | None = None,
