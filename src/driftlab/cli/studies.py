@@ -192,6 +192,10 @@ def _snakemake(file: Path | None, arguments: list[str]) -> None:
     command += ["--snakefile", str(workflow_folder() / "Snakefile")]
     if not any(map(SETS_CORES.fullmatch, arguments)):
         command += ["--cores", "all"]
+    from driftlab.study.config import check_snakemake_arguments
+
+    # Snakemake reads the config before the workflow can, and sets no limit to it.
+    check_snakemake_arguments((command + arguments)[3:])
     _provide_cache()
     os.execv(sys.executable, command + arguments)
 

@@ -1,6 +1,5 @@
 """The state of a study on disk, and removing what it no longer needs."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -71,10 +70,9 @@ def superseded_files(plan: Plan) -> list[Path]:
 
 def _published_jobs(root: Path) -> Iterator[str]:
     # The last run may have had other settings on its command line, such as more replicates.
-    manifest = f"summary-{layout.read_note(root, layout.PUBLISHED, {}).get('key')}"
-    if (path := layout.spec_path(root, manifest)).exists():
-        yield manifest
-        for cell in json.loads(path.read_bytes())["cells"]:
+    if manifest := layout.published_manifest(root):
+        yield f"summary-{manifest['key']}"
+        for cell in manifest["cells"]:
             for name in cell["fits"]:
                 spec = layout.read_note(root, layout.SPEC.format(name=name), {"inputs": []})
                 yield from (name, *(Path(file).stem for file in spec["inputs"]))
