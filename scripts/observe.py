@@ -2,8 +2,8 @@
 
 import sys
 
-from driftlab.process import short_lived
 from driftlab.study.layout import read_spec
+from driftlab.support.process import short_lived
 
 with short_lived():
     from driftlab.study.stages.observe import run

@@ -2,10 +2,10 @@
 
 import sys
 
-from driftlab.process import short_lived
 from driftlab.study.layout import read_spec
+from driftlab.support.process import short_lived
 
 with short_lived():
-    from driftlab.report.study_page import run
+    from driftlab.study.report.page import run
 
     run(*read_spec(sys.argv[1]))

@@ -62,7 +62,7 @@ class Study:
         return [plan.specs[name]["stage"] for name in missing]
 
     def report(self):
-        import_module("driftlab.report.study_page").run(*layout.read_spec(self.manifest))
+        import_module("driftlab.study.report.page").run(*layout.read_spec(self.manifest))
 
     def table(self, name="summary"):
         return pd.read_parquet(self.root / f"{name}.parquet")

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 import driftlab
-from driftlab.cleaning import clean
+from driftlab.data.cleaning import clean
+from driftlab.data.inputs import as_observations
 from driftlab.estimators import registry
-from driftlab.inputs import as_observations
 
 DT = 0.05
 TIMES = DT * np.arange(4000)

@@ -71,7 +71,7 @@ def test_a_bad_file_gets_one_line(tmp_path, content):
 
 
 def test_help_imports_nothing_heavy():
-    program = "import sys, driftlab.cli; print(*sys.modules)"
+    program = "import sys, driftlab.cli.app; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert "typer" in loaded
     assert not {"numpy", "pandas", "numba", "snakemake", "pydantic"} & set(loaded)

@@ -3,8 +3,8 @@ import re
 import pytest
 from studies import ROOT
 
-from driftlab.compiled import specialise
-from driftlab.errors import SetupError
+from driftlab.support.compiled import specialise
+from driftlab.support.errors import SetupError
 
 TEMPLATE = """
 from numba import njit

@@ -9,7 +9,7 @@ import pytest
 from studies import ROOT
 
 import driftlab
-from driftlab.io import saving
+from driftlab.fits import saving
 from driftlab.study.config import StudyConfig
 
 STORED = Path(__file__).with_name("format1")

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import driftlab
 from driftlab import InputError
-from driftlab.simulation import formula
+from driftlab.models import formula
 from driftlab.simulation.model import build_model
 
 X = np.linspace(-1.5, 1.5, 13)

@@ -6,7 +6,7 @@ import pytest
 
 import driftlab
 from driftlab import InputError
-from driftlab.inputs import as_observations, is_timed_in_seconds
+from driftlab.data.inputs import as_observations, is_timed_in_seconds
 
 Y = np.array([0.0, 1, 3, 6, 10, 15])
 

@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy import integrate, linalg, signal, stats
 
 import driftlab
-from driftlab.estimators.likelihood.blocks import reduce
-from driftlab.estimators.likelihood.fields import Splines
-from driftlab.estimators.likelihood.filtering import Filter
-from driftlab.inputs import as_observations
+from driftlab.data.inputs import as_observations
+from driftlab.statespace.blocks import reduce
+from driftlab.statespace.fields import Splines
+from driftlab.statespace.filtering import Filter
 
 X = np.linspace(-1, 1, 11)
 

@@ -7,10 +7,10 @@ import pytest
 import torch
 
 import driftlab
-from driftlab.errors import SetupError
-from driftlab.estimators import network
+from driftlab.data.inputs import as_observations
+from driftlab.estimators.network import method as network
 from driftlab.estimators.network.training import Stack, train
-from driftlab.inputs import as_observations
+from driftlab.support.errors import SetupError
 
 DRIFT = ["-2*x1 + 2*sin(2*x3)", "-x2", "-x3", "-x4", "-x5"]
 POINTS = np.random.default_rng(0).normal(0, 0.6, (500, 5))

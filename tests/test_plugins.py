@@ -9,8 +9,8 @@ import time
 import pytest
 from studies import LINE, ROOT
 
-from driftlab.errors import SetupError
 from driftlab.study import layout
+from driftlab.support.errors import SetupError
 
 
 def doing(*lines):

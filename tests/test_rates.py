@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from driftlab.models.smoothness import Smoothness
 from driftlab.simulation.model import build_model
-from driftlab.smoothness import Smoothness
 from driftlab.study.families import family_drift
 
 # With a constant σ, the mean increment estimates a drift of zero with risk σ²/T exactly.

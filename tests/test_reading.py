@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from driftlab import InputError
-from driftlab.io.reading import read_observations
-from driftlab.io.reading.options import ReadOptions
+from driftlab.data.reading import read_observations
+from driftlab.data.reading.options import ReadOptions
 
 VALUES = np.random.default_rng(0).normal(0, 3, 120).round(4)
 TIMES = np.arange(120) / 4

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from driftlab import InputError
-from driftlab.io.reading import read_observations
-from driftlab.io.reading.options import ReadOptions
+from driftlab.data.reading import read_observations
+from driftlab.data.reading.options import ReadOptions
 
 LENGTH = 40
 STEP = 3600

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from driftlab import InputError
-from driftlab.io.reading import read_observations
-from driftlab.io.reading.options import ReadOptions
+from driftlab.data.reading import read_observations
+from driftlab.data.reading.options import ReadOptions
 
 X, Y = np.random.default_rng(0).normal(0, 1, (2, 120)).round(4)
 TIMES = np.arange(120) / 4
@@ -144,7 +144,7 @@ def test_compressed_files(tmp_path, suffix):
 
 
 def test_the_limit_on_size_holds_after_decompression(tmp_path, monkeypatch):
-    monkeypatch.setattr("driftlab.io.reading.files.MAX_BYTES", 5000)
+    monkeypatch.setattr("driftlab.data.reading.files.MAX_BYTES", 5000)
     pd.DataFrame({"x": np.zeros(9000)})["x"].to_csv(tmp_path / "a.gz", index=False)
     with pytest.raises(InputError, match="the limit is"):
         read(tmp_path / "a.gz", dt=1)

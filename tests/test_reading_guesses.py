@@ -6,8 +6,8 @@ import pytest
 from scipy.signal import lfilter
 
 from driftlab import InputError
-from driftlab.io.reading import read_observations
-from driftlab.io.reading.options import ReadOptions
+from driftlab.data.reading import read_observations
+from driftlab.data.reading.options import ReadOptions
 
 N = 600
 TIMES = np.arange(N) / 20

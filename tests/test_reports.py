@@ -12,7 +12,9 @@ import pytest
 from studies import LINE
 
 import driftlab
-from driftlab.report import drawing, study_figures, study_tables
+from driftlab.study.report import figures as study_figures
+from driftlab.study.report import tables as study_tables
+from driftlab.support import drawing
 
 mpl.use("agg")
 HOSTILE = "_<script>alert(1)</script> $\\frac{$ 50% &"

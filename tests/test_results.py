@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import driftlab
-from driftlab.inputs import as_observations
-from driftlab.record import Record
-from driftlab.report.fit_curves import curve_table
-from driftlab.result import Fit
+from driftlab.data.inputs import as_observations
+from driftlab.fits.record import Record
+from driftlab.fits.report.curves import curve_table
+from driftlab.fits.result import Fit
 
 
 def series(d):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy.interpolate import BSpline, make_lsq_spline
 
 import driftlab
+from driftlab.data.inputs import as_observations
 from driftlab.estimators.spline import univariate
-from driftlab.inputs import as_observations
 
 PAPER = {"interval": (-2, 2), "diffusion_bound": 1, "noise_variance": 1, "max_level": 4}
 

@@ -10,11 +10,11 @@ from commands import driftlab_command
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftlab.errors import InputError
-from driftlab.io.atomic import replacing, write_text
 from driftlab.study import layout, outputs
 from driftlab.study.driver import Driver
 from driftlab.study.seals import Seals
+from driftlab.support.atomic import replacing, write_text
+from driftlab.support.errors import InputError
 
 
 def begin(file, **overrides):

@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING, Any
 from driftlab.version import __version__
 
 if TYPE_CHECKING:
-    from driftlab.errors import InputError
-    from driftlab.fitting import fit
-    from driftlab.io.saving import load
-    from driftlab.observations import Observations
-    from driftlab.result import Fit
+    from driftlab.data.observations import Observations
+    from driftlab.fits.fitting import fit
+    from driftlab.fits.result import Fit
+    from driftlab.fits.saving import load
     from driftlab.simulation.paths import simulate
+    from driftlab.support.errors import InputError
 
 __all__ = ["Fit", "InputError", "Observations", "__version__", "fit", "load", "simulate"]
 
 # Imported on first use: a study starts hundreds of processes that each need one corner.
 _HOMES = {
-    "Fit": "driftlab.result",
-    "InputError": "driftlab.errors",
-    "Observations": "driftlab.observations",
-    "fit": "driftlab.fitting",
-    "load": "driftlab.io.saving",
+    "Fit": "driftlab.fits.result",
+    "InputError": "driftlab.support.errors",
+    "Observations": "driftlab.data.observations",
+    "fit": "driftlab.fits.fitting",
+    "load": "driftlab.fits.saving",
     "simulate": "driftlab.simulation.paths",
 }
 

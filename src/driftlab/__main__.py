@@ -1,3 +1,3 @@
-from driftlab.cli import main
+from driftlab.cli.app import main
 
 main()

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from driftlab.study import costs, engine, layout
+from driftlab.study import costs
+from driftlab.study import engine
+from driftlab.study import layout
 
 BASE = Path(workflow.basedir)
 # Without the padding, glibc hands large arrays back and faults them in again for each replicate.

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from driftlab.cli.terminal import check_outputs, number, progress
-from driftlab.errors import InputError
+from driftlab.support.errors import InputError
 
 
 def option(text: str, *names: str, metavar: str | None = None, **more: Any) -> Any:
@@ -73,9 +73,9 @@ def fit(
     check_outputs([curves, save, report], source=file)
     with progress() as show:
         show(f"Reading {file.name}")
-        from driftlab.fitting import fit_observations
-        from driftlab.io.reading import read_observations
-        from driftlab.io.reading.options import ReadOptions
+        from driftlab.data.reading import read_observations
+        from driftlab.data.reading.options import ReadOptions
+        from driftlab.fits.fitting import fit_observations
 
         chosen = _settings(settings or []) | ({} if exposure is None else {"exposure": exposure})
         options = ReadOptions(
@@ -105,8 +105,8 @@ def fit(
         )
         show("Writing")
         if curves is not None:
-            from driftlab.io.tables import write_csv
-            from driftlab.report.fit_curves import curve_table
+            from driftlab.fits.report.curves import curve_table
+            from driftlab.support.tables import write_csv
 
             write_csv(curve_table(result), curves)
         if save is not None:

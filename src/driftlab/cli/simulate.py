@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from typer import Option
 
 from driftlab.cli.terminal import check_outputs, number, progress
-from driftlab.errors import InputError
+from driftlab.support.errors import InputError
 
 
 def simulate(
@@ -37,12 +37,12 @@ def simulate(
     check_outputs([output])
     import numpy as np
 
-    from driftlab.columns import by_coordinate, step_times
-    from driftlab.io.streaming import write_chunks
+    from driftlab.data.columns import by_coordinate, step_times
     from driftlab.simulation.model import build_model
     from driftlab.simulation.noise import Noise, NoiseStream
     from driftlab.simulation.paths import Paths, check_size, check_steps, explosion_message
     from driftlab.simulation.streams import stream
+    from driftlab.support.streaming import write_chunks
 
     sigma = diffusion or ["1"]
     model = build_model(

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Option
 
 from driftlab.cli.terminal import check_outputs, number
-from driftlab.errors import InputError, SetupError
+from driftlab.support.errors import InputError, SetupError
 
 if TYPE_CHECKING:
     from driftlab.study.plan import Plan
@@ -98,10 +98,10 @@ def status(
     config: Overrides = None,
 ) -> None:
     """List the cells as done, stale, failed or missing, with the cost still to come."""
-    from driftlab.report.wording import duration, printable
     from driftlab.study.layout import job_files
     from driftlab.study.seals import Seals
     from driftlab.study.upkeep import cell_statuses
+    from driftlab.support.wording import duration, printable
 
     plan = _plan(file, config)
     statuses = cell_statuses(plan, plan.choose(_choice(model, noise, scheme, estimator, n)))
@@ -136,8 +136,8 @@ def replicate(
 ) -> None:
     """Regenerate every point of one replicate: its path x and its observations y."""
     check_outputs([output], source=file)
-    from driftlab.io.streaming import write_chunks
     from driftlab.study.replay import raw_columns
+    from driftlab.support.streaming import write_chunks
 
     plan = _plan(file, config)
     write_chunks(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from driftlab.errors import InputError
+from driftlab.support.errors import InputError
 
 
 @contextmanager

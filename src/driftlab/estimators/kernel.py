@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from driftlab.arrays import Array
-from driftlab.cleaning import clean
+from driftlab.data.cleaning import clean
+from driftlab.data.observations import Observations
 from driftlab.estimators.settings import Components, Lag, Positive, box_for, component_indices
-from driftlab.observations import Observations
+from driftlab.support.arrays import Array
 
 FOLDS = 5
 BINS_PER_SD = {1: 64, 2: 16}

@@ -6,14 +6,14 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from driftlab.errors import InputError, unknown
-from driftlab.estimators import Estimate
+from driftlab.estimators.contract import Estimate
+from driftlab.support.errors import InputError, unknown
 
 METHODS = {
-    "likelihood": "driftlab.estimators.likelihood",
-    "spline": "driftlab.estimators.spline",
+    "likelihood": "driftlab.estimators.likelihood.method",
+    "spline": "driftlab.estimators.spline.method",
     "kernel": "driftlab.estimators.kernel",
-    "network": "driftlab.estimators.network",
+    "network": "driftlab.estimators.network.method",
 }
 
 

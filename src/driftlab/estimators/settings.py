@@ -5,8 +5,8 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Ge, Gt, Le, MinLen
 
-from driftlab.arrays import Array
-from driftlab.errors import InputError, naming
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError, naming
 
 Positive = Annotated[float, Gt(0)]
 NonNegative = Annotated[float, Ge(0)]

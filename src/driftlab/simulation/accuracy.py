@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from driftlab.arrays import Array
+from driftlab.models.walls import Walls
 from driftlab.simulation.model import Model
-from driftlab.simulation.walls import Walls
+from driftlab.support.arrays import Array
 
 # In relaxation times. The error is of second order in it: 0.1% of the variance of a linear model.
 LONGEST_STEP = 0.05

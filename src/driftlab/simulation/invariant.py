@@ -4,11 +4,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from driftlab.arrays import Array
-from driftlab.errors import InputError
-from driftlab.simulation.formula import evaluate_at
+from driftlab.models.formula import evaluate_at
+from driftlab.models.walls import Walls, find_walls, last_inside
 from driftlab.simulation.model import Model, real_line
-from driftlab.simulation.walls import Walls, find_walls, last_inside
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError
 
 NO_LAW = "the model has no invariant law to start from: give a `start`"
 

@@ -6,10 +6,10 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from driftlab.arrays import Array
-from driftlab.errors import InputError, naming, unknown
-from driftlab.simulation import formula
-from driftlab.simulation.formula import evaluate_at
+from driftlab.models import formula
+from driftlab.models.formula import evaluate_at
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError, naming, unknown
 
 SimulatorName = Literal["euler", "ornstein_uhlenbeck", "beskos_roberts"]
 Formula = str | float

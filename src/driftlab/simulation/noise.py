@@ -5,9 +5,9 @@ from typing import Literal
 
 import numpy as np
 
-from driftlab.arrays import Array
-from driftlab.errors import InputError
 from driftlab.simulation.streams import stream
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError
 
 Law = Literal["none", "gaussian", "uniform", "laplace", "student"]
 CHUNK_DRAWS = 2**16

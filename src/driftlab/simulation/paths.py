@@ -5,8 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
-from driftlab.arrays import Array
-from driftlab.errors import InputError
 from driftlab.simulation import pilot, steppers
 from driftlab.simulation.invariant import NO_LAW, invariant_cdf
 from driftlab.simulation.model import (
@@ -18,6 +16,8 @@ from driftlab.simulation.model import (
     whole_number,
 )
 from driftlab.simulation.streams import stream
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError
 
 MAX_VALUES = 10**9
 MAX_STEPS = 10**12

@@ -11,13 +11,13 @@ from functools import lru_cache
 
 import numpy as np
 
-from driftlab.arrays import Array
-from driftlab.errors import InputError
 from driftlab.simulation import accuracy
 from driftlab.simulation.invariant import invariant_cdf, walls_of
 from driftlab.simulation.model import Model
 from driftlab.simulation.steppers import LaneStepper
 from driftlab.simulation.streams import stream
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError
 
 PATHS = 128
 RECORDS = 16  # states kept of each path in each span

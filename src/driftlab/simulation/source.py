@@ -8,11 +8,11 @@ from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 
-from driftlab.compiled import specialise
-from driftlab.simulation.formula import FUNCTIONS, coordinates
+from driftlab.models.formula import FUNCTIONS, coordinates
+from driftlab.models.walls import Walls
 from driftlab.simulation.invariant import walls_of
 from driftlab.simulation.model import Model
-from driftlab.simulation.walls import Walls
+from driftlab.support.compiled import specialise
 
 TEMPLATE = Path(__file__).with_name("kernels.py")
 OWN_FUNCTIONS = ("sin", "cos", "abs")  # the template or Python has these already

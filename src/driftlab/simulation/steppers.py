@@ -6,12 +6,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.random import Generator
 
-from driftlab.arrays import Array
-from driftlab.errors import InputError
+from driftlab.models.formula import evaluate_at
 from driftlab.simulation import source
-from driftlab.simulation.formula import evaluate_at
 from driftlab.simulation.invariant import walls_of
 from driftlab.simulation.model import Model, real_line
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError
 
 SKELETON_POINTS = 40  # a skeleton has Poisson(1) points at most
 

@@ -12,18 +12,18 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from driftlab.errors import InputError, naming
 from driftlab.estimators import registry
 from driftlab.estimators.settings import as_box, component_indices
+from driftlab.models.smoothness import Smoothness
 from driftlab.simulation.model import Model, build_model
 from driftlab.simulation.paths import MAX_STEPS, check_simulator
 from driftlab.simulation.pilot import rough_substeps
-from driftlab.smoothness import Smoothness
 from driftlab.study import plugins, sources
 from driftlab.study.config import EstimatorConfig, ModelConfig, NoiseConfig, StudyConfig
 from driftlab.study.families import family_drift
 from driftlab.study.grid import Grid
 from driftlab.study.schemes import MAX_POINTS, Sampling, rungs
+from driftlab.support.errors import InputError, naming
 
 MAX_SERIES_VALUES = 2**28
 FAMILY_DOMAIN = (-2.0, 2.0)

@@ -8,13 +8,13 @@ from typing import Annotated, Any, Literal, Self
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from driftlab.errors import InputError, naming, unknown
 from driftlab.estimators.settings import Components, Count, Interval, NonNegative, Positive
+from driftlab.models.smoothness import Smoothness
 from driftlab.simulation.model import MAX_DIMENSION, SimulatorName
 from driftlab.simulation.noise import Law
-from driftlab.smoothness import Smoothness
 from driftlab.study import yaml_text
 from driftlab.study.families import Family
+from driftlab.support.errors import InputError, naming, unknown
 
 MAX_LABELS = 1000  # on one axis, and entries of the grid
 MAX_RUNGS = 100

@@ -14,10 +14,10 @@ class FitCost(NamedTuple):
 
 
 BUILT_IN = {
-    "driftlab.estimators.spline:fit": FitCost(0.01, 2e-7, 300, 80),
+    "driftlab.estimators.spline.method:fit": FitCost(0.01, 2e-7, 300, 80),
     "driftlab.estimators.kernel:fit": FitCost(0.1, 2e-6, 300, 120),
-    "driftlab.estimators.likelihood:fit": FitCost(0.15, 5e-7, 600, 160),
-    "driftlab.estimators.network:fit": FitCost(2.0, 2e-6, 1000, 160),
+    "driftlab.estimators.likelihood.method:fit": FitCost(0.15, 5e-7, 600, 160),
+    "driftlab.estimators.network.method:fit": FitCost(2.0, 2e-6, 1000, 160),
 }
 PLUG_IN = FitCost(1.0, 1e-6, 1000, 160)
 START_SECONDS = 0.6

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from driftlab.errors import InputError, SetupError, naming
-from driftlab.io.atomic import write_text
 from driftlab.study import costs, layout, locks, outputs, owner
 from driftlab.study.plan import load_plan
 from driftlab.study.seals import Seals
+from driftlab.support.atomic import write_text
+from driftlab.support.errors import InputError, SetupError, naming
 
 LOW_DISK = 200 * 10**6  # bytes: what one job may write and then remove
 
@@ -104,8 +104,8 @@ class Driver:
 
     def salvage(self) -> None:
         """Summarise what did finish, so that no number of an earlier config is left standing."""
-        from driftlab.report import study_page
         from driftlab.study import summary
+        from driftlab.study.report import page as study_page
 
         if shutil.disk_usage(self.root).free < LOW_DISK:  # the logs then cannot say so
             print(f"driftlab: the disk of {self.root} is full, or nearly", file=sys.stderr)

@@ -5,7 +5,7 @@ Only b₁ is hard to estimate. The other coordinates are independent Ornstein–
 
 from typing import Literal
 
-from driftlab.errors import InputError
+from driftlab.support.errors import InputError
 
 Family = Literal["rough", "additive", "single_index", "compositional"]
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from driftlab.errors import InputError, unknown
 from driftlab.study.config import MAX_LABELS, StudyConfig
+from driftlab.support.errors import InputError, unknown
 
 MAX_CELLS = 50_000
 MAX_PAIRS = 10**6  # the summary compares every two estimators that share a series

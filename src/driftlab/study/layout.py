@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from driftlab.io.atomic import write_text
+from driftlab.support.atomic import write_text
 
 FORMAT_VERSION = 1
 OUTPUTS = {

@@ -4,7 +4,7 @@ import fcntl
 from pathlib import Path
 from typing import IO
 
-from driftlab.errors import InputError
+from driftlab.support.errors import InputError
 
 
 def running(root: Path) -> IO[str]:

@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from driftlab.errors import InputError
 from driftlab.study import layout
 from driftlab.study.keys import digest
 from driftlab.study.seals import checksum
+from driftlab.support.errors import InputError
 
 BEING_WRITTEN = ""  # in place of a checksum
 MANIFESTS = layout.SPEC.format(name="summary-*")

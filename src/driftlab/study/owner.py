@@ -7,9 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from driftlab.errors import InputError, SetupError
 from driftlab.study import layout
 from driftlab.study.plan import load_plan
+from driftlab.support.errors import InputError, SetupError
 
 PLACE_KEYS = ("study", "results_dir")
 

@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from driftlab.errors import InputError, unknown
-from driftlab.io.atomic import write_text
 from driftlab.study import keys, layout
 from driftlab.study.cells import Cell, resolve_cells
 from driftlab.study.config import StudyConfig, load_config
 from driftlab.study.grid import Grid
+from driftlab.support.atomic import write_text
+from driftlab.support.errors import InputError, unknown
 
 MAX_JOBS = 200_000
 STEPS_PER_JOB = 2**30
@@ -53,8 +53,8 @@ class Plan:
     @cached_property
     def key(self) -> str:
         package = Path(__file__).parents[1]
-        report = package / "report/study_page.py"
-        data = [*package.glob("report/templates/*"), *package.glob("study/*.csv")]
+        report = package / "study/report/page.py"
+        data = [*package.glob("support/templates/*"), *package.glob("study/*.csv")]
         return keys.digest(self.manifest, keys.module_key("driftlab.study.summary", report, *data))
 
     @property

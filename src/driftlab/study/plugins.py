@@ -9,9 +9,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from driftlab.compiled import import_file
-from driftlab.errors import InputError
 from driftlab.study import keys
+from driftlab.support.compiled import import_file
+from driftlab.support.errors import InputError
 
 
 class Functions(NamedTuple):

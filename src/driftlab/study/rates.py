@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from driftlab.arrays import Array
-from driftlab.smoothness import Smoothness
+from driftlab.models.smoothness import Smoothness
 from driftlab.study.schemes import BLOCK_EXPONENTS
+from driftlab.support.arrays import Array
 
 LADDER = ["model", "noise", "scheme", "estimator"]
 RESAMPLES = 2000

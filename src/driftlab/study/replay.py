@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from driftlab.arrays import Array
-from driftlab.columns import by_coordinate, step_times
-from driftlab.errors import InputError
+from driftlab.data.columns import by_coordinate, step_times
 from driftlab.study.plan import Plan
 from driftlab.study.stages.fit import raw_chunks
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError
 
 
 def raw_columns(plan: Plan, chosen: list[int], replicate: int) -> Iterator[dict[str, Array]]:

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from driftlab.errors import InputError, naming
-from driftlab.simulation import formula
+from driftlab.models import formula
 from driftlab.study.config import SchemeConfig
+from driftlab.support.errors import InputError, naming
 
 MAX_POINTS = 1e11
 STORED_POINTS = 2**16

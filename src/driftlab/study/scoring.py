@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from driftlab.arrays import Array
+from driftlab.data.observations import Observations
 from driftlab.estimators.settings import inside
-from driftlab.observations import Observations
 from driftlab.simulation.model import Model
+from driftlab.support.arrays import Array
 
 CLIP_MULTIPLE = 2  # F, as a multiple of sup |b| on the domain
 GRID_POINTS = 81

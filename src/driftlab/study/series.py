@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from driftlab.arrays import Array
-from driftlab.io.atomic import replacing
 from driftlab.study.layout import FORMAT_VERSION
+from driftlab.support.arrays import Array
+from driftlab.support.atomic import replacing
 
 
 def write_series(path: Path, replicates: range, dimension: int, chunks: Iterable[Array]) -> None:

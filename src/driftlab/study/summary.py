@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from driftlab.arrays import Array
-from driftlab.io.tables import write_csv, write_parquet
 from driftlab.study import layout, outputs
 from driftlab.study.locks import publishing
 from driftlab.study.rates import rate_table
+from driftlab.support.arrays import Array
+from driftlab.support.tables import write_csv, write_parquet
 
 SETTING = ["model", "noise", "scheme", "delta", "N"]
 CELL = ["model", "noise", "scheme", "estimator", "delta", "N"]

@@ -17,8 +17,8 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from driftlab.errors import SetupError
 from driftlab.study.stopwatch import Stopwatch
+from driftlab.support.errors import SetupError
 
 INTERRUPTS = {signal.SIGINT, signal.SIGTERM}
 POLL_SECONDS = 0.05

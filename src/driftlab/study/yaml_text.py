@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from driftlab.errors import InputError
+from driftlab.support.errors import InputError
 
 MAX_BYTES = 10**6
 MAX_VALUES = 100_000

@@ -5,9 +5,9 @@ Each check needs an effect that is both beyond chance and large enough to matter
 
 import numpy as np
 
-from driftlab.arrays import Array
-from driftlab.estimators.likelihood.blocks import Blocks
-from driftlab.observations import Observations
+from driftlab.data.observations import Observations
+from driftlab.statespace.blocks import Blocks
+from driftlab.support.arrays import Array
 
 LAGS = 10
 PARTS = 8

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from driftlab.arrays import Array
-from driftlab.estimators.likelihood.fields import Splines, kernels
+from driftlab.statespace.fields import Splines, kernels
+from driftlab.support.arrays import Array
 
 POINTS_AT_A_TIME = 4096
 FACES = {1: 2, 2: 32}  # of the wall round the data, which is then a circle to 0.5%

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from driftlab.arrays import Array
+from driftlab.data.observations import Observations
 from driftlab.estimators.network import ridges
 from driftlab.estimators.network.screening import nonlinear_inputs
 from driftlab.estimators.network.task import Design, Networks, Standardised, Task, steps_for
-from driftlab.observations import Observations
+from driftlab.support.arrays import Array
 
 WIDTH, DEPTH = 32, 2
 PENALTY, PENALTY_POWER = 10.0, 0.7  # the penalty is PENALTY / T^PENALTY_POWER

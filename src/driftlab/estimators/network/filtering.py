@@ -7,8 +7,8 @@ increments can be regressed on it with no lag, and noise does not flatten the re
 from dataclasses import replace
 from pathlib import Path
 
-from driftlab.compiled import specialise
-from driftlab.observations import Observations
+from driftlab.data.observations import Observations
+from driftlab.support.compiled import specialise
 
 KERNELS = Path(__file__).with_name("filter_kernels.py")
 

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from driftlab.arrays import Array
-from driftlab.errors import InputError
+from driftlab.data.observations import Observations, Regression
 from driftlab.estimators.network.task import Design, Networks, Standardised, Task, steps_for
 from driftlab.estimators.settings import box_for, inside
-from driftlab.observations import Observations, Regression
-from driftlab.smoothness import Smoothness
+from driftlab.models.smoothness import Smoothness
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError
 
 MAX_WIDTH = 512
 MAX_DEPTH = 12

@@ -9,8 +9,8 @@ from functools import cache
 
 import numpy as np
 
-from driftlab.arrays import Array
-from driftlab.estimators import bspline
+from driftlab.models import bspline
+from driftlab.support.arrays import Array
 
 CELLS = 512
 REACH = 4.0  # in standard deviations

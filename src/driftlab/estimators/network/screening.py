@@ -6,7 +6,7 @@ products of cosines finds them at once, and training then starts from them.
 
 import numpy as np
 
-from driftlab.arrays import Array
+from driftlab.support.arrays import Array
 
 WAVES = 5
 MAX_VALUES = 2**21

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from driftlab.arrays import Array
-from driftlab.observations import Regression
+from driftlab.data.observations import Regression
+from driftlab.support.arrays import Array
 
 BATCH = 1024
 ROWS_AT_A_TIME = 4096

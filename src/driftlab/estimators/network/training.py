@@ -19,9 +19,9 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 from torch import Tensor, nn
 
-from driftlab.arrays import Array
-from driftlab.errors import SetupError
 from driftlab.estimators.network.task import BATCH, Design, Networks, Task
+from driftlab.support.arrays import Array
+from driftlab.support.errors import SetupError
 
 NETWORKS_PER_STACK = {"cpu": 16, "cuda": 2048}  # on a CPU, as many as its cache holds
 LEARNING_RATE = 0.02

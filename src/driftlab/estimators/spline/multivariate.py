@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from driftlab.arrays import Array
-from driftlab.compiled import specialise
-from driftlab.errors import InputError
-from driftlab.estimators import bspline
+from driftlab.data.observations import Regression
 from driftlab.estimators.settings import inside
-from driftlab.observations import Regression
+from driftlab.models import bspline
+from driftlab.support.arrays import Array
+from driftlab.support.compiled import specialise
+from driftlab.support.errors import InputError
 
 KERNELS = Path(__file__).with_name("kernels.py")
 MAX_COEFFICIENTS = 1400

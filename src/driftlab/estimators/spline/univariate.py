@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from driftlab.arrays import Array
-from driftlab.estimators import bspline
-from driftlab.observations import Regression
+from driftlab.data.observations import Regression
+from driftlab.models import bspline
+from driftlab.support.arrays import Array
 
 RANK_TOLERANCE = 1e-12
 SMALLEST_PIVOT = 1e-3

@@ -14,10 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from driftlab.arrays import Array
-from driftlab.errors import InputError, SetupError
-from driftlab.io.atomic import write_text
-from driftlab.observations import Observations
+from driftlab.data.observations import Observations
 from driftlab.simulation.model import Model
 from driftlab.simulation.paths import CHUNK_VALUES, explosion_message
 from driftlab.simulation.streams import stream
@@ -28,6 +25,9 @@ from driftlab.study.stages.observe import start_noise
 from driftlab.study.stages.simulate import start_paths
 from driftlab.study.stopwatch import Stopwatch
 from driftlab.study.worker import OverdueError, supervised
+from driftlab.support.arrays import Array
+from driftlab.support.atomic import write_text
+from driftlab.support.errors import InputError, SetupError
 
 Row = dict[str, Any]
 TOGETHER = "together"  # the turn of `fit_many`; any other turn is a replicate's

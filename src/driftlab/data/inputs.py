@@ -1,0 +1,134 @@
+"""From what a user holds in Python to `Observations`."""
+
+from typing import Any
+
+import numpy as np
+
+from driftlab.data.observations import Observations
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError
+
+MAX_DIMENSION = 100
+EVEN_TOLERANCE = 1e-4  # of a step
+
+
+def as_observations(y: Any, dt: float | None, times: Any, block: int | None) -> Observations:
+    """Take (n,), (n, d), (tracks, n, d), a Series, a DataFrame or a list of tracks."""
+    several = (isinstance(y, list | tuple) and len(y) > 0 and np.ndim(y[0]) > 0) or np.ndim(y) == 3
+    sources = list(y) if several else [y]
+    tracks = [_as_track(source) for source in sources]
+    if len({track.shape[1] for track in tracks}) > 1:
+        raise InputError("every track must have the same number of coordinates")
+    if len(tracks) > 50 and all(len(track) <= 3 and track.shape[1] == 1 for track in tracks):
+        raise InputError("a list holds tracks; pass a list of points as np.array(points)")
+    values = tracks[0] if len(tracks) == 1 else np.concatenate(tracks)
+    bounds = np.unique(np.cumsum([0, *map(len, tracks)]))
+    if len(values) == 0:
+        raise InputError("the data is empty")
+
+    if dt is not None and times is not None:
+        raise InputError("give `dt` or `times`, not both")
+    if dt is not None:
+        step = _duration_in_seconds(dt) if _is_duration(dt) else dt
+        if np.ndim(step) or np.asarray(step).dtype.kind in "USMc" or not 0 < step < np.inf:
+            raise InputError(f"dt: must be a positive number, not {dt!r}")
+        return Observations(values, float(step), bounds, block=block)
+    if times is None:
+        clocks = [_time_index(source) for source in sources]
+    else:
+        clocks = (
+            list(times) if several and np.ndim(next(iter(times))) > 0 else [times] * len(tracks)
+        )
+    if [len(clock) for clock in clocks] != [len(track) for track in tracks]:
+        raise InputError("times: give one time for each value")
+    stamps = np.concatenate([_as_seconds(clock) for clock in clocks if len(clock)])
+    return timed_observations(values, stamps, bounds, block)
+
+
+def timed_observations(
+    values: Array, stamps: Array, bounds: Array, block: int | None = None
+) -> Observations:
+    """Times may repeat within a track: two values at one time are two measurements."""
+    steps = np.diff(stamps)
+    within = np.ones(len(steps), dtype=bool)
+    within[bounds[1:-1] - 1] = False
+    if not (in_order := (steps >= 0) & np.isfinite(steps) | ~within).all():
+        position = int(in_order.argmin()) + 1
+        raise InputError(f"times: must be in order within a track, but entry {position} is not")
+    if not within.any():
+        raise InputError("too few points to identify a drift: no track has two")
+    steps = steps[within]
+    if not steps.any():
+        raise InputError("times: within each track they are all equal")
+    if np.ptp(steps) <= EVEN_TOLERANCE * steps.mean():
+        return Observations(values, float(steps.mean()), bounds, block=block)
+    return Observations(values, float(np.median(steps[steps > 0])), bounds, stamps, block=block)
+
+
+def column_names(y: Any) -> list[str] | None:
+    source = y[0] if isinstance(y, list | tuple) else y
+    names = list(getattr(source, "columns", [getattr(source, "name", None)]))
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def is_timed_in_seconds(y: Any, dt: Any, times: Any) -> bool:
+    """Dates and durations are converted to seconds. Plain numbers keep their own unit."""
+    if dt is not None:
+        return _is_duration(dt)
+    clock = y if times is None else times
+    clock = clock[0] if isinstance(clock, list | tuple) else clock
+    clock = clock.index if times is None else clock
+    return getattr(getattr(clock, "dtype", None), "kind", "") in ("m", "M")
+
+
+def _is_duration(dt: Any) -> bool:
+    return isinstance(dt, np.timedelta64) or hasattr(dt, "total_seconds")
+
+
+def _duration_in_seconds(dt: Any) -> float:
+    # Dividing keeps the nanoseconds of a pandas duration, which `total_seconds` drops.
+    second = np.timedelta64(1, "s") if isinstance(dt, np.timedelta64) else type(dt)(seconds=1)
+    try:
+        return float(dt / second)
+    except TypeError:
+        raise InputError(f"dt: {dt} has no fixed length; give it as a number") from None
+
+
+def _as_track(source: Any) -> Array:
+    try:
+        if hasattr(source, "iloc"):
+            source = source.astype("Float64").to_numpy(dtype=float, na_value=np.nan)
+        if np.iscomplexobj(source):
+            raise TypeError("they are complex")
+        track: Array = np.ma.filled(np.ma.asarray(source, dtype=float), np.nan)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"the values must be real numbers: {error}") from None
+    if track.ndim not in (1, 2):
+        raise InputError(f"a track must have shape (n,) or (n, d), not {track.shape}")
+    if track.ndim == 2 and not 1 <= track.shape[1] <= MAX_DIMENSION:
+        raise InputError(
+            f"an array of shape {track.shape} has {track.shape[1]} coordinates, and the limit is "
+            f"{MAX_DIMENSION}. If its rows are tracks, pass list(y)"
+        )
+    if np.isinf(track).any():
+        raise InputError("the values must be finite; mark a missing one with NaN")
+    return np.ascontiguousarray(track if track.ndim == 2 else track[:, None])
+
+
+def _time_index(source: Any) -> Any:
+    """A pandas index of dates, durations or fractions. Whole numbers may be mere row labels."""
+    if hasattr(source, "iloc") and source.index.dtype.kind in "fmM":
+        return source.index
+    raise InputError("give the time step `dt`, or `times`, or a pandas index of times")
+
+
+def _as_seconds(clock: Any) -> Array:
+    if getattr(getattr(clock, "dtype", None), "tz", None):
+        clock = clock.to_numpy(dtype="datetime64[ns]")
+    stamps = np.asarray(clock)
+    if stamps.dtype.kind in "mM":
+        return (stamps - stamps[0]) / np.timedelta64(1, "s")
+    try:
+        return stamps.astype(float).ravel()
+    except (TypeError, ValueError):
+        raise InputError("times: must be numbers, or numpy or pandas dates") from None

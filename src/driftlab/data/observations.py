@@ -1,0 +1,194 @@
+"""What an estimator sees: tracks of noisy values, their block means and their increments."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+
+from driftlab.data import scales
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError
+
+# An increment across a longer gap says little about the local drift. The quarter keeps the limit
+# clear of whole steps, where rounding would decide.
+LONG_GAP = 5.25  # in steps
+LEAST_BLOCKS_PER_RUN = 4
+COARSE_STEP = (
+    0.5  # in relaxation times: a lag this long flattens the drift more than noise bends it
+)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """target ≈ b(x) + noise, where each target is an increment divided by its duration."""
+
+    x: Array  # (n, d)
+    target: Array  # (n, d)
+    duration: Array  # (n,)
+
+
+@dataclass(frozen=True)
+class Repeats:
+    """How successive measurements differ where they were averaged as being at one time."""
+
+    mean_square: Array  # (d,)
+    step: float  # the mean time between them
+
+    def noise_variance(self, diffusion_variance: Array) -> Array:
+        return (self.mean_square - diffusion_variance * self.step) / 2
+
+
+@dataclass(frozen=True)
+class Repairs:
+    """What `cleaning.clean` did to the data, and what it learnt."""
+
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    repeats: Repeats | None = None
+    too_brief: bool = False  # bursts that show the drift neither within nor between them
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """Tracks of one process, stored end to end. A row of NaN is a gap."""
+
+    values: Array  # (n, d)
+    dt: float  # the time between successive values: the median, if it varies
+    bounds: Array  # track i is values[bounds[i] : bounds[i + 1]]
+    stamps: Array | None = None  # the time of each value, unless they are evenly spaced
+    averaged: int = 1  # how many measured points each value already averages
+    block: int | None = None  # measured points per block mean; None leaves it to the data
+    longest_step: float | None = None  # a longer one is a long gap; None means LONG_GAP blocks
+    repairs: Repairs | None = None  # None until the data has been cleaned
+
+    @property
+    def repaired(self) -> Repairs:
+        return self.repairs or Repairs()
+
+    @property
+    def dimension(self) -> int:
+        return self.values.shape[1]
+
+    @property
+    def tracks(self) -> list[Array]:
+        return [self.values[first:stop] for first, stop in pairwise(self.bounds)]
+
+    @property
+    def times(self) -> list[Array]:
+        """The times of each track."""
+        if self.stamps is None:
+            return [np.arange(length) * self.dt for length in np.diff(self.bounds)]
+        return [self.stamps[first:stop] for first, stop in pairwise(self.bounds)]
+
+    @cached_property
+    def complete(self) -> bool:
+        """Whether the values are evenly spaced and without gaps."""
+        return self.stamps is None and not np.isnan(self.values.sum())
+
+    def clock(self) -> Array:
+        """The time of every value. Only differences within a track have a meaning."""
+        return np.arange(len(self.values)) * self.dt if self.stamps is None else self.stamps
+
+    def steps(self) -> Array:
+        """The time from each value to the next: infinite from one track to another."""
+        steps = np.diff(self.clock()).astype(float)
+        steps[self.bounds[1:-1] - 1] = np.inf
+        return steps
+
+    def median_step(self) -> float:
+        steps = self.steps()
+        steps = steps[(steps > 0) & np.isfinite(steps)]
+        return float(np.median(steps)) if len(steps) else self.dt
+
+    def present(self) -> "Observations":
+        """The same data with the missing rows left out, which makes its times uneven."""
+        if self.complete or (kept := ~np.isnan(self.values).any(axis=1)).all():
+            return self
+        bounds = np.unique(np.concatenate([[0], np.cumsum(kept)])[self.bounds])
+        data = replace(self, values=self.values[kept], bounds=bounds, stamps=self.clock()[kept])
+        return replace(data, dt=data.median_step())
+
+    def without_gaps(self, block: int = 1) -> "Observations":
+        """The rows that are present, with a new track after each gap that is long for `block`."""
+        data = self.present()
+        if data.stamps is None:
+            return data
+        longest = data.longest_step or LONG_GAP * data.dt * block
+        starts = 1 + np.flatnonzero(data.steps() > longest)
+        return replace(data, bounds=np.union1d(data.bounds, starts))
+
+    @cached_property
+    def scales(self) -> scales.Scales:
+        """Rough noise level, diffusion and relaxation rate, from the data alone."""
+        return scales.estimate(self)
+
+    def block_size(self) -> int:
+        """Measured points per block mean: `block`, or else a multiple of `averaged` that suits."""
+        if self.block is not None:
+            return self.block
+        # Half the values lie in runs of this length or more, and those must hold a few blocks.
+        lengths = np.sort(np.diff(self.without_gaps().bounds))
+        balanced = self.scales.balanced_block()
+        typical = lengths[np.cumsum(lengths).searchsorted(lengths.sum() / 2)]
+        return self.averaged * max(min(balanced, int(typical) // LEAST_BLOCKS_PER_RUN), 1)
+
+    def block_means(self, block: int | None = None) -> "Observations":
+        """Means of `block` measured points. An incomplete last block of a track is left out."""
+        block = self.block_size() if block is None else block
+        size, remainder = divmod(block, self.averaged)
+        if remainder or size < 1:
+            raise InputError(f"block: must be a positive multiple of {self.averaged}, not {block}")
+        if size == 1:
+            return replace(self, block=block)
+        data = self.without_gaps(block=size)
+        lengths = np.diff(data.bounds) // size
+        if lengths.max() < 3:
+            raise InputError(f"block: the series is shorter than three blocks of {block} points")
+
+        def means(array: Array) -> Array:
+            tracks = [array[first : first + n * size] for first, n in zip(data.bounds, lengths)]
+            kept = tracks[0] if len(tracks) == 1 else np.concatenate(tracks)
+            return np.einsum("ij...->i...", kept.reshape(-1, size, *array.shape[1:])) / size
+
+        bounds = np.unique(np.concatenate([[0], np.cumsum(lengths)]))
+        stamps = None if data.stamps is None else means(data.stamps)
+        values, dt = means(data.values), data.dt * size
+        return Observations(values, dt, bounds, stamps, block, block, np.inf, data.repairs)
+
+    def regression(self, lag: int = 0) -> Regression:
+        """Each increment against the value `lag` steps before its start, within tracks."""
+        if self.repaired.too_brief:
+            raise InputError(
+                "the values come in bursts that are too brief to show the drift, and too few or "
+                "too far apart to show it from one burst to the next"
+            )
+        data = self.without_gaps()
+        n = max(len(data.values) - 1 - lag, 0)
+        steps = np.broadcast_to(data.dt, n + lag) if data.stamps is None else np.diff(data.stamps)
+        broken = steps == 0
+        broken[data.bounds[1:-1][data.bounds[1:-1] <= len(broken)] - 1] = True
+        usable = ~np.logical_or.reduce([broken[k : k + n] for k in range(lag + 1)])
+        if usable.sum() < 2:
+            raise InputError("the data has fewer than two usable increments")
+        rows = slice(None) if usable.all() else usable
+        duration = steps[lag:][rows]
+        increments = np.diff(data.values[lag:], axis=0)[rows]
+        return Regression(data.values[:n][rows], increments / duration[:, None], duration)
+
+    def long_increments(self, span: int) -> Regression:
+        """Increments over `span` steps against the value at their start, without overlap."""
+        data = self.without_gaps()
+        lengths = np.diff(data.bounds)
+        position = np.arange(len(data.values)) - np.repeat(data.bounds[:-1], lengths)
+        kept = position % span == 0
+        kept[data.bounds[1:] - 1] = True
+        bounds = np.concatenate([[0], np.cumsum(kept)])[data.bounds]
+        return Observations(
+            data.values[kept], data.dt * span, bounds, data.clock()[kept]
+        ).regression()
+
+    def suitable_lag(self) -> int:
+        """1 if neighbouring values share noise or averaging, as in Schmisser (2011); else 0."""
+        coarse = self.scales.rate.min() * self.scales.dt > COARSE_STEP
+        return int(self.block_size() > 1 or not (self.scales.clean or coarse))

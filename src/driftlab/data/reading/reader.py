@@ -1,0 +1,74 @@
+"""The steps of reading a file, from its path to its observations."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from driftlab.data.observations import Observations
+from driftlab.data.reading.files import read_table
+from driftlab.data.reading.options import ReadOptions
+from driftlab.data.reading.roles import Roles, assign_roles
+from driftlab.data.reading.sentinels import missing_codes
+from driftlab.data.reading.table import Column, Table, count_rows
+from driftlab.data.reading.timeline import arrange
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError, naming
+
+
+@dataclass
+class Reading:
+    observations: Observations
+    names: list[str]
+    time_unit: str | None
+    notes: list[str]
+    periods: list[float | None]  # of each coordinate, where the file states one
+
+
+def read_observations(path: Path, options: ReadOptions) -> Reading:
+    with naming(str(path)):
+        table = read_table(path, options)
+        roles = assign_roles(table, options)
+        values = np.column_stack([_values(table, column, options) for column in roles.values])
+        observations, unit = arrange(table, roles, values, options)
+    if options.centre:
+        for track in observations.tracks:
+            if (present := ~np.isnan(track).any(axis=1)).any():
+                track -= track[present].mean(axis=0)
+        table.notes.append(
+            "Each track is centred on its own mean. In short tracks this makes the drift look "
+            "stronger than it is."
+        )
+    return Reading(
+        observations, _names(roles, options), unit, table.notes, _periods(roles, options)
+    )
+
+
+def _periods(roles: Roles, options: ReadOptions) -> list[float | None]:
+    periods = [None if options.log else column.period for column in roles.values]
+    if options.tracks_in:
+        return [periods[0] if len(set(periods)) == 1 else None]
+    return periods
+
+
+def _names(roles: Roles, options: ReadOptions) -> list[str]:
+    names = ["x"] if options.tracks_in else [column.name for column in roles.values]
+    return [f"log({name})" if options.log else name for name in names]
+
+
+def _values(table: Table, column: Column, options: ReadOptions) -> Array:
+    values = table.numbers(column)
+    if (infinite := np.isinf(values)).any():
+        raise InputError(f"{column} is infinite in {count_rows(table.rows[infinite])}")
+    for code in missing_codes(values):
+        coded = values == code
+        table.notes.append(
+            f"{code:.10g} in {column} is taken to mark a missing value: "
+            f"{count_rows(table.rows[coded])}."
+        )
+        values = np.where(coded, np.nan, values)
+    if not options.log:
+        return values
+    if (negative := values <= 0).any():
+        raise InputError(f"--log: {column} is not positive in {count_rows(table.rows[negative])}")
+    return np.log(values)

@@ -1,0 +1,1 @@
+"""A fit as text, curves, figures and a page."""

@@ -1,0 +1,206 @@
+"""The figures of a fit. Each function draws one panel, and its docstring is the caption."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from driftlab.fits.report.curves import grid_axes
+from driftlab.support.arrays import Array
+from driftlab.support.drawing import COLOURS, GREY, INK, legend, literal, styled
+
+if TYPE_CHECKING:
+    from driftlab.fits.result import Fit
+
+Panel = Callable[[Axes, "Fit"], None]
+SIZE = (4.4, 3.0)  # of a panel, in inches
+MOST_COORDINATES = 6
+LAGS = 20
+
+
+def panels(fit: "Fit") -> list[Panel]:
+    d = fit.data.dimension
+    chosen: list[Panel] = [series, {1: drift, 2: vector_field}.get(d, drift_slices)]
+    if fit.gives("diffusion") and d <= 2:
+        chosen.append(diffusion if d == 1 else diffusion_map)
+    if fit.gives("diffusion") and (d == 1 or (d == 2 and fit.gives("rate"))):
+        chosen.append(density)
+    if d == 1:
+        chosen.append(potential)
+    if fit.gives("innovations"):
+        chosen += [residual_correlation, residual_quantiles]
+    return chosen
+
+
+def overview(fit: "Fit") -> Figure:
+    import matplotlib.pyplot as plt
+
+    chosen = panels(fit)
+    # An odd panel out lets the series span two columns.
+    cells = ([0] if len(chosen) % 2 else []) + list(range(len(chosen)))
+    mosaic = np.reshape(cells, (-1, 2)).astype(str).tolist()
+    with styled():
+        size = (2 * SIZE[0], len(mosaic) * SIZE[1] * 0.85)
+        figure, axes = plt.subplot_mosaic(mosaic, figsize=size, layout="constrained")
+        for index, panel in enumerate(chosen):
+            panel(axes[str(index)], fit)
+    return figure
+
+
+def series(ax: Axes, fit: "Fit") -> None:
+    """The data, thinned if it is long. Of many tracks, the first 20."""
+    trace = fit.data.trace
+    lines = ax.plot(trace[:, 0], trace[:, 1 : 1 + MOST_COORDINATES], linewidth=0.4)
+    unit = f" ({literal(fit.data.time_unit)})" if fit.data.time_unit else ""
+    ax.set(title="Series", xlabel=f"time since the start{unit}")
+    if len(lines) == 1:
+        ax.set_ylabel(_name(fit))
+    _name_coordinates(ax, fit, lines)
+
+
+def drift(ax: Axes, fit: "Fit") -> None:
+    """Filled points are stable, and open ones unstable. Shading is a pointwise 95% band."""
+    (x,) = grid_axes(fit, 300)
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    if fit.gives("band"):
+        ax.fill_between(x, *fit.band(x), alpha=0.2, linewidth=0)
+    ax.plot(x, fit.drift(x))
+    _mark_fixed_points(ax, fit)
+    ax.set(title="Drift", xlabel=_name(fit), ylabel=f"b{_per_time(fit)}")
+
+
+def vector_field(ax: Axes, fit: "Fit") -> None:
+    """Arrows show the drift where there is data. Filled points are stable, open ones unstable."""
+    x, y, points, visited = _plane(fit, 19)
+    ax.plot(*fit.states.T, ".", color=GREY, markersize=1.5, rasterized=True, zorder=0)
+    arrows, cell = fit.drift(points[visited]), np.array([x[1] - x[0], y[1] - y[0]])
+    scale = np.quantile(np.linalg.norm(arrows / cell, axis=1), 0.9) / 1.2 or 1
+    ax.quiver(
+        *points[visited].T, *arrows.T, angles="xy", scale_units="xy", scale=scale, color=COLOURS[0]
+    )
+    _mark_fixed_points(ax, fit)
+    ax.set(title="Drift", xlabel=_name(fit), ylabel=_name(fit, 1))
+
+
+def drift_slices(ax: Axes, fit: "Fit") -> None:
+    """Each of the first components along its own coordinate, with the others at their medians."""
+    centre, spread = np.median(fit.states, axis=0), fit.states.std(axis=0)
+    ax.axhline(0, color=GREY, linewidth=0.8)
+    lines = []
+    for j, along in enumerate(grid_axes(fit, 200)[:MOST_COORDINATES]):
+        x = np.tile(centre, (len(along), 1))
+        x[:, j] = along
+        lines += ax.plot((along - centre[j]) / spread[j], fit.drift(x)[:, j] / spread[j])
+    _name_coordinates(ax, fit, lines)
+    ax.set(title="Drift", xlabel="standard deviations from the median")
+    ax.set_ylabel(f"b in standard deviations{_per_time(fit)}")
+
+
+def diffusion(ax: Axes, fit: "Fit") -> None:
+    """σ in dX = b dt + σ dW, without the measurement noise. D is σ²/2."""
+    (x,) = grid_axes(fit, 200)
+    ax.plot(x, sigma := fit.diffusion(x))
+    ax.set(title="Diffusion", xlabel=_name(fit), ylabel="σ", ylim=(0, 1.2 * sigma.max()))
+
+
+def diffusion_map(ax: Axes, fit: "Fit") -> None:
+    """The size of σ where there is data: the root mean square over both coordinates."""
+    x, y, points, visited = _plane(fit, 25)
+    size = np.where(visited, np.sqrt((fit.diffusion(points) ** 2).sum(axis=(2, 3)) / 2), np.nan)
+    mesh = ax.pcolormesh(x, y, size, vmin=0, cmap="viridis", rasterized=True)
+    ax.figure.colorbar(mesh, ax=ax, label="σ")
+    ax.set(title="Diffusion", xlabel=_name(fit), ylabel=_name(fit, 1))
+
+
+def potential(ax: Axes, fit: "Fit") -> None:
+    """U = −∫ b. Its wells are the stable points."""
+    (x,) = grid_axes(fit, 300)
+    ax.plot(x, fit.potential(x))
+    ax.set(title="Potential", xlabel=_name(fit), ylabel="U")
+
+
+def density(ax: Axes, fit: "Fit") -> None:
+    """Bars are the data. Lines are what the fit implies in the long run, its noise included."""
+    lines = []
+    for j, (values, implied) in enumerate(zip(fit.data.sample.T, _implied_samples(fit).T)):
+        low, high = np.quantile(values, [0.001, 0.999])
+        edges = np.linspace(low, high, 41)
+        scale = 1 / (edges[1] - edges[0])
+        observed = np.histogram(values, edges)[0] * scale / len(values)
+        ax.stairs(observed, edges, fill=True, alpha=0.25, color=COLOURS[j])
+        heights = np.histogram(implied, edges)[0] * scale / len(implied)
+        lines += ax.plot((edges[1:] + edges[:-1]) / 2, heights, color=COLOURS[j])
+    _name_coordinates(ax, fit, lines)
+    ax.set(title="Observed and implied density", xlabel=_name(fit) if len(lines) == 1 else "value")
+
+
+def _implied_samples(fit: "Fit") -> Array:
+    rng = np.random.default_rng(0)
+    if fit.data.dimension == 1:
+        x = np.linspace(
+            fit.states.min() - fit.states.std(), fit.states.max() + fit.states.std(), 2000
+        )
+        mass = np.cumsum(fit.density(x))
+        states = np.interp(np.linspace(0, mass[-1], 400_000), mass, x)[:, None]
+    else:
+        step = min(1 / fit.estimate.rate, fit.data.n * fit.data.dt / 10) / 4
+        states = fit.simulate(500, step, paths=40, seed=0)[:, 50:].reshape(-1, 2)
+    noise_sd = fit.noise_sd if fit.gives("noise_sd") else 0.0
+    return states + noise_sd * rng.standard_normal(states.shape)
+
+
+def residual_correlation(ax: Axes, fit: "Fit") -> None:
+    """If the model fits, its errors of prediction are uncorrelated: most lie in the grey band."""
+    from driftlab.estimators.likelihood.diagnostics import autocorrelation
+
+    z = fit.estimate.innovations
+    lags, chance = min(LAGS, len(z) - 1), 1.96 / np.sqrt(len(z))
+    ax.axhspan(-chance, chance, color=GREY, alpha=0.4, linewidth=0)
+    _name_coordinates(
+        ax, fit, ax.plot(range(1, lags + 1), autocorrelation(z, lags), ".-", linewidth=0.6)
+    )
+    ax.update_datalim([(1, -0.1), (1, 0.1)])
+    ax.autoscale()
+    ax.locator_params(axis="x", integer=True)
+    ax.set(title="Residual correlation", xlabel=f"lag, in steps of {fit.info['averaged']} point(s)")
+
+
+def residual_quantiles(ax: Axes, fit: "Fit") -> None:
+    """Gaussian errors follow the line. Jumps and outliers bend its ends."""
+    z = fit.estimate.innovations
+    levels = (np.arange(99) + 0.5) / 99
+    tails = np.geomspace(min(2 / len(z), levels[0]), levels[0], 8)
+    levels = np.r_[tails, levels, 1 - tails]
+    ax.axline((0, 0), slope=1, color=GREY, linewidth=0.8)
+    _name_coordinates(ax, fit, ax.plot(ndtri(levels), np.nanquantile(z, levels, axis=0), "."))
+    ax.set(title="Residual quantiles", xlabel="standard normal", ylabel="residuals")
+
+
+def _plane(fit: "Fit", points: int) -> tuple[Array, Array, Array, Array]:
+    """A grid's axes, its points, and which of them have data in their cell."""
+    x, y = grid_axes(fit, points)
+    edges = [np.r_[axis, 2 * axis[-1] - axis[-2]] - (axis[1] - axis[0]) / 2 for axis in (x, y)]
+    counts = np.histogram2d(fit.states[:, 0], fit.states[:, 1], edges)[0]
+    return x, y, np.stack(np.meshgrid(x, y), axis=-1), counts.T > 0
+
+
+def _mark_fixed_points(ax: Axes, fit: "Fit") -> None:
+    for point in fit.fixed_points:
+        x, y = np.append(point.x, 0)[:2]
+        ax.plot(x, y, "o", color=INK, markerfacecolor=INK if point.stable else "white")
+
+
+def _name(fit: "Fit", coordinate: int = 0) -> str:
+    return literal(fit.data.names[coordinate])
+
+
+def _per_time(fit: "Fit") -> str:
+    return f", per {literal(fit.data.time_unit)}" if fit.data.time_unit else ""
+
+
+def _name_coordinates(ax: Axes, fit: "Fit", lines: list) -> None:
+    if len(lines) > 1:
+        legend(ax, dict(zip(fit.data.names, lines)), ncols=3, loc="upper right", frameon=True)

@@ -1,0 +1,1 @@
+"""What a model is: formulas, fields, dynamics and measurements."""

@@ -1,1 +1,0 @@
-"""Figures, tables and single-file HTML reports."""

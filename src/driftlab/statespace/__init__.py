@@ -1,0 +1,1 @@
+"""Likelihoods of a hidden state: filters, scoring, priors and their evidence."""

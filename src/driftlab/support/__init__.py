@@ -1,0 +1,1 @@
+"""Errors, files, caches and the look of reports: nothing about diffusions."""
