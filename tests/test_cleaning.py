@@ -66,7 +66,7 @@ def test_an_estimator_that_is_called_directly_cleans_its_data(method):
     y[50] = 1000
     settings = {"steps": 60} if method == "network" else {}
     data = as_observations(y, DT, None, None)
-    estimate = registry.find(method)(data, np.random.default_rng(0), **settings)
+    estimate = registry.resolve(method).fit(data, np.random.default_rng(0), **settings)
     assert rate(estimate) == pytest.approx(1, abs=0.3)
 
 

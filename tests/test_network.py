@@ -63,9 +63,9 @@ def test_the_papers_network_lies_in_its_class(smoothness):
 
 
 def test_a_fit_does_not_depend_on_its_batch_even_beside_nan():
-    settings = network.fit.__kwdefaults__ | {"steps": 100}
+    settings = network.NetworkSettings(steps=100, components=[1])
     data = [as_observations(series(seed, 5000), 0.02, None, None) for seed in range(3)]
-    tasks = [network.adaptive.Recipe(each, [0], settings).task for each in data]
+    tasks = [network.adaptive.Recipe(each, settings).task for each in data]
     tasks[0].target[:] = np.nan
     together = train(tasks, [np.random.default_rng(seed) for seed in range(3)], "cpu")
     (alone,) = train(tasks[1:2], [np.random.default_rng(1)], "cpu")

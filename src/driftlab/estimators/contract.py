@@ -1,23 +1,83 @@
-"""The contract that built-in estimators and users' own share.
+"""What an estimator is, whether it is built in or a user's own.
 
-An estimator is a function `fit(observations, rng, **settings)`. Its result needs only
-`drift(x)`, from shape (n, d) to (n, d). These are optional:
-
-- `band(x, level)`: a lower and an upper array like the drift's;
-- `diffusion(x)`: σ with shape (n, d, d);
-- `noise_sd`: one number per coordinate;
-- `deviations(x)`: shape (k, n, d), independent errors of the drift, for fixed points' intervals;
-- `candidates(x)`: shape (k, n, d), every fit that it chose from, for oracle ratios;
-- `info`: a dict of scalars;
-- `warnings`: a list of sentences.
-
-A `fit_many(observations, rngs, **settings)` beside `fit` takes lists and fits them together.
+`registry.resolve` gives an `Estimator` for any method. `results` says what its result may offer.
 """
 
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
 
-from driftlab.support.arrays import Array
+from numpy.random import Generator
+
+from driftlab.data.cleaning import clean
+from driftlab.data.observations import Observations
+from driftlab.estimators.results import Estimate
+from driftlab.estimators.settings import Settings
+
+S = TypeVar("S", bound=Settings)
 
 
-class Estimate(Protocol):
-    def drift(self, x: Array) -> Array: ...
+class Cost(NamedTuple):
+    """Roughly what one fit takes, for a cluster's scheduler and for `driftlab status`."""
+
+    seconds: float  # for each drift component, however short the series
+    seconds_per_value: float
+    megabytes: int  # of imports
+    bytes_per_value: int  # of working memory
+
+
+def _needs_nothing() -> None:
+    """Most estimators run on driftlab's own dependencies."""
+
+
+@dataclass(frozen=True)
+class Estimator(Generic[S]):
+    """A method of estimation, with all that Python, the command line and studies need of it.
+
+    Attributes:
+        name: Seeds and saved fits depend on it, so it never changes.
+        version: Raised whenever the numbers change, which makes studies fit again. It is None
+            for a user's function, which a study knows by its code.
+        settings: The class that lists and checks its settings.
+        cost: Its time and memory.
+        function: Takes cleaned observations, a random generator and checked settings.
+        function_many: The same for several series at once, where that is quicker.
+        results: The dataclasses that `function` returns, each under the name that it has in a
+            saved fit. One that is slow to import may be given as "package.module:Class".
+        check_installation: Raises `SetupError` if an optional dependency is missing.
+    """
+
+    name: str
+    version: int | None
+    settings: type[S]
+    cost: Cost
+    function: Callable[[Observations, Generator, S], Estimate]
+    function_many: (
+        Callable[[Sequence[Observations], Sequence[Generator], S], Sequence[Estimate]] | None
+    ) = None
+    results: Mapping[str, type | str] = field(default_factory=dict)
+    check_installation: Callable[[], None] = _needs_nothing
+
+    @property
+    def built_in(self) -> bool:
+        return self.version is not None
+
+    @property
+    def fits_many(self) -> bool:
+        """Whether `fit_many` does more than call `fit` on each series."""
+        return self.function_many is not None
+
+    def fit(self, observations: Observations, rng: Generator, /, **settings: object) -> Estimate:
+        """Check the settings, clean the observations, and fit them."""
+        checked = self.settings.check(settings)
+        return self.function(clean(observations), rng, checked)
+
+    def fit_many(
+        self, series: Sequence[Observations], rngs: Sequence[Generator], /, **settings: object
+    ) -> list[Estimate]:
+        """What `fit` would give for each series, with its own generator."""
+        checked = self.settings.check(settings)
+        cleaned = [clean(observations) for observations in series]
+        if self.function_many is None:
+            return [self.function(data, rng, checked) for data, rng in zip(cleaned, rngs)]
+        return list(self.function_many(cleaned, rngs, checked))

@@ -7,9 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from driftlab.data.cleaning import clean
 from driftlab.data.observations import Observations
-from driftlab.estimators.settings import Components, Lag, Positive, box_for, component_indices
+from driftlab.estimators.contract import Cost, Estimator
+from driftlab.estimators.settings import (
+    Components,
+    Lag,
+    Positive,
+    Settings,
+    box_for,
+    component_indices,
+)
 from driftlab.support.arrays import Array
 
 FOLDS = 5
@@ -41,20 +48,17 @@ class KernelDrift:
         return values
 
 
-def fit(
-    observations: Observations,
-    rng: Generator,
-    *,
-    bandwidth: Positive | None = None,
-    lag: Lag | None = None,
-    components: Components | None = None,
-) -> KernelDrift:
-    """`bandwidth` is in standard deviations of each coordinate."""
-    observations = clean(observations)
-    indices = component_indices(components, observations.dimension)
-    data = observations.block_means().regression(
-        observations.suitable_lag() if lag is None else lag
-    )
+class KernelSettings(Settings):
+    bandwidth: Positive | None = None  # in standard deviations; None cross-validates
+    lag: Lag | None = None
+    components: Components | None = None
+
+
+def fit(observations: Observations, rng: Generator, settings: KernelSettings) -> KernelDrift:
+    indices = component_indices(settings.components, observations.dimension)
+    lag = observations.suitable_lag() if settings.lag is None else settings.lag
+    bandwidth = settings.bandwidth
+    data = observations.block_means().regression(lag)
     box_for(None, data.x)  # refuses constant data
     centre, spread = data.x.mean(axis=0), data.x.std(axis=0)
     z = (data.x - centre) / spread
@@ -124,3 +128,14 @@ def _weights(z: Array, anchors: Array) -> Iterator[tuple[slice, slice, Array]]:
             points = slice(first, first + TILE[0])
             exponent = left[points] @ tile
             yield points, some, np.exp(np.maximum(exponent, -55, out=exponent), out=exponent)
+
+
+ESTIMATOR = Estimator(
+    name="kernel",
+    version=1,
+    settings=KernelSettings,
+    cost=Cost(seconds=0.1, seconds_per_value=2e-6, megabytes=300, bytes_per_value=120),
+    function=fit,
+    results={"kernel": KernelDrift},
+)
+fit = ESTIMATOR.fit  # type: ignore[assignment]  # until studies use `resolve`

@@ -1,12 +1,14 @@
-"""Types of settings that several estimators share."""
+"""The base class of an estimator's settings, and types of setting that several share."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
 import numpy as np
 from annotated_types import Ge, Gt, Le, MinLen
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from driftlab.support.arrays import Array
-from driftlab.support.errors import InputError, naming
+from driftlab.support.errors import InputError, naming, unknown
 
 Positive = Annotated[float, Gt(0)]
 NonNegative = Annotated[float, Ge(0)]
@@ -14,6 +16,56 @@ Count = Annotated[int, Ge(1)]
 Lag = Annotated[int, Ge(0), Le(10)]
 Interval = tuple[float, float] | list[tuple[float, float]]
 Components = Annotated[list[Count], MinLen(1)]
+
+
+class Settings(BaseModel):
+    """An estimator's settings: a subclass lists each with its type and its default."""
+
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        arbitrary_types_allowed=True,
+        defer_build=True,  # a study imports estimators that it never runs
+    )
+
+    @classmethod
+    def names(cls) -> list[str]:
+        return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @classmethod
+    def check(cls, given: Mapping[str, object]) -> Self:
+        """The settings in their declared types, or an `InputError` that names the wrong one."""
+        values = dict(given)
+        for attribute, field in cls.model_fields.items():
+            name = field.alias or attribute
+            if name not in values:
+                if field.is_required():
+                    raise InputError(f"{name}: this setting is required")
+            elif field.annotation not in (Any, np.ndarray):
+                values[name] = _without_numpy(values[name])
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+        name = str(first["loc"][0])
+        if name not in cls.names():
+            raise InputError(unknown("setting", name, cls.names()))
+        raise InputError(f"{name}: {first['msg'].lower()}, not {given[name]!r}")
+
+    def given(self) -> dict[str, object]:
+        """The settings that were given, by name, without those left at their defaults."""
+        declared = {
+            field.alias or attribute: getattr(self, attribute)
+            for attribute, field in type(self).model_fields.items()
+            if attribute in self.model_fields_set
+        }
+        return declared | (self.model_extra or {})
+
+
+def _without_numpy(value: object) -> object:
+    """pydantic takes lists and Python's numbers, but not NumPy's."""
+    return value.tolist() if hasattr(value, "tolist") else value
 
 
 def as_box(interval: Interval, dimension: int) -> Array:

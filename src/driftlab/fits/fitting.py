@@ -43,8 +43,7 @@ def fit_observations(
     observations: Observations, method: str | None, seed: int, settings: dict[str, Any]
 ) -> Fit:
     method = method or ("likelihood" if observations.dimension <= 2 else "network")
-    estimator = registry.find(method)
-    checked = registry.check_settings(estimator, settings)
+    estimator = registry.resolve(method)
     cleaned = clean(observations)
-    estimate = estimator(cleaned, np.random.default_rng(seed), **checked)
+    estimate = estimator.fit(cleaned, np.random.default_rng(seed), **settings)
     return Fit(method, estimate, Record.of(observations, cleaned))

@@ -7,12 +7,12 @@ import numpy as np
 from annotated_types import Ge, Le
 from numpy.random import Generator
 
-from driftlab.data.cleaning import clean
 from driftlab.data.observations import Observations
 from driftlab.data.scales import MIN_EVIDENCE
+from driftlab.estimators.contract import Cost, Estimator
 from driftlab.estimators.likelihood import diagnostics
 from driftlab.estimators.likelihood.estimate import StateSpaceFit, Units
-from driftlab.estimators.settings import Count, NonNegative
+from driftlab.estimators.settings import Count, NonNegative, Settings
 from driftlab.statespace import priors
 from driftlab.statespace.blocks import Blocks, reduce
 from driftlab.statespace.fields import Splines
@@ -30,18 +30,14 @@ SAMPLE = 4096
 FAINT_EVIDENCE, FAINT_LOG_SIGMA = 60, 0.3
 
 
-def fit(
-    observations: Observations,
-    rng: Generator,
-    *,
-    exposure: NonNegative | None = None,
-    cells: Annotated[int, Ge(4), Le(200)] | None = None,
-    max_block: Count | None = None,
-) -> StateSpaceFit:
-    """`exposure` is the time that each measurement averages. `cells` is per axis of the drift.
+class LikelihoodSettings(Settings):
+    exposure: NonNegative | None = None  # the time that each measurement averages
+    cells: Annotated[int, Ge(4), Le(200)] | None = None  # per axis of the drift
+    max_block: Count | None = None  # in measured points; the method finds its own block size
 
-    The method finds its own block size, of at most `max_block` measured points.
-    """
+
+def fit(observations: Observations, rng: Generator, settings: LikelihoodSettings) -> StateSpaceFit:
+    exposure, cells, max_block = settings.exposure, settings.cells, settings.max_block
     d = observations.dimension
     if d > 2:
         raise InputError(f"the likelihood method works in 1 or 2 dimensions, not {d}: use network")
@@ -49,7 +45,6 @@ def fit(
         raise InputError(f"cells: the limit in {d} dimensions is {MAX_CELLS[d]}")
     if (exposure or 0) > 1.001 * observations.dt / observations.averaged:
         raise InputError(f"exposure: {exposure} is longer than the step between measurements")
-    observations = clean(observations)
     if exposure is None and observations.repaired.repeats:
         exposure = 0.0  # measurements at almost one time cannot each last for much of a step
     rate = float(observations.scales.rate.max())
@@ -248,3 +243,14 @@ def _fitted_rate(solution: Solution) -> float:
     ]
     jacobians = np.subtract(ahead, behind).transpose(1, 2, 0) / 0.1
     return float(np.sqrt((np.abs(np.linalg.eigvals(jacobians)).max(axis=1) ** 2).mean()))
+
+
+ESTIMATOR = Estimator(
+    name="likelihood",
+    version=1,
+    settings=LikelihoodSettings,
+    cost=Cost(seconds=0.15, seconds_per_value=5e-7, megabytes=600, bytes_per_value=160),
+    function=fit,
+    results={"state_space": StateSpaceFit},
+)
+fit = ESTIMATOR.fit  # type: ignore[assignment]  # until studies use `resolve`

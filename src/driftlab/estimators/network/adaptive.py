@@ -7,8 +7,10 @@ import numpy as np
 
 from driftlab.data.observations import Observations
 from driftlab.estimators.network import ridges
+from driftlab.estimators.network.options import NetworkSettings
 from driftlab.estimators.network.screening import nonlinear_inputs
 from driftlab.estimators.network.task import Design, Networks, Standardised, Task, steps_for
+from driftlab.estimators.settings import component_indices
 from driftlab.support.arrays import Array
 
 WIDTH, DEPTH = 32, 2
@@ -59,9 +61,8 @@ class SparseEnsemble:
 
 
 class Recipe:
-    def __init__(
-        self, observations: Observations, components: list[int], settings: dict[str, Any]
-    ) -> None:
+    def __init__(self, observations: Observations, settings: NetworkSettings) -> None:
+        components = component_indices(settings.components, observations.dimension)
         self.components = components
         if observations.scales.clean:
             states = observations
@@ -74,8 +75,8 @@ class Recipe:
         span = int(LONGEST_INCREMENT * len(self.data.x) / self.data.horizon.max())
         if (span := min(span, len(self.data.x) // 4096)) > 1:
             coarse = Standardised.of(states.long_increments(span), components, like=self.data)
-        steps = settings["steps"] or steps_for(len(coarse.x), EPOCHS, LEAST_STEPS)
-        design = Design(observations.dimension, WIDTH, DEPTH, settings["members"], steps)
+        steps = settings.steps or steps_for(len(coarse.x), EPOCHS, LEAST_STEPS)
+        design = Design(observations.dimension, WIDTH, DEPTH, settings.members, steps)
         penalty = PENALTY / self.data.horizon**PENALTY_POWER
         information = np.outer(coarse.weight, self.data.horizon / len(coarse.x)).astype(np.float32)
         favoured = nonlinear_inputs(coarse.x, coarse.target, information)

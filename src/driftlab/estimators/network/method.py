@@ -2,21 +2,15 @@
 
 from collections.abc import Sequence
 from importlib.util import find_spec
-from typing import Annotated, Any, Literal
 
-from annotated_types import Ge, Le
 from numpy.random import Generator
 
-from driftlab.data.cleaning import clean
 from driftlab.data.observations import Observations
-from driftlab.estimators.contract import Estimate
+from driftlab.estimators.contract import Cost, Estimator
 from driftlab.estimators.network import adaptive, paper
-from driftlab.estimators.settings import Components, Interval, Positive, component_indices
-from driftlab.models.smoothness import Smoothness
+from driftlab.estimators.network.options import NetworkSettings
+from driftlab.estimators.results import Estimate
 from driftlab.support.errors import SetupError
-
-Steps = Annotated[int, Ge(1), Le(10**6)]  # about an hour on one core
-Members = Annotated[int, Ge(1), Le(64)]  # an average gains nothing from more
 
 
 def check_installation() -> None:
@@ -27,43 +21,33 @@ def check_installation() -> None:
         )
 
 
-def fit(
-    observations: Observations,
-    rng: Generator,
-    *,
-    setting: Literal["default", "paper"] = "default",
-    components: Components | None = None,
-    device: Literal["cpu", "cuda"] = "cpu",
-    steps: Steps | None = None,
-    members: Members = 4,
-    interval: Interval | None = None,
-    smoothness: Smoothness | None = None,
-    bound: Positive | None = None,
-    depth_constant: Positive = 0.17,
-    width_constant: Positive = 3.0,
-    sparsity_constant: Positive = 8.0,
-) -> Estimate:
-    """One network per drift component.
-
-    The default setting averages `members` networks and finds their inputs from the data. The
-    paper's setting restarts `members` times, and alone reads the settings from `interval` on.
-    """
-    settings = dict(locals())
-    return fit_many([settings.pop("observations")], [settings.pop("rng")], **settings)[0]
+def fit(observations: Observations, rng: Generator, settings: NetworkSettings) -> Estimate:
+    """One network per drift component."""
+    return fit_together([observations], [rng], settings)[0]
 
 
-def fit_many(
-    observations: Sequence[Observations], rngs: Sequence[Generator], **settings: Any
+def fit_together(
+    series: Sequence[Observations], rngs: Sequence[Generator], settings: NetworkSettings
 ) -> list[Estimate]:
     """Fit several series under one Trainer. Each result is what `fit` alone would give."""
     check_installation()
-    from driftlab.estimators.network.training import train
+    from driftlab.estimators.network.training import train  # torch takes seconds to import
 
-    settings = (fit.__kwdefaults__ or {}) | settings
-    recipe = paper.Recipe if settings["setting"] == "paper" else adaptive.Recipe
-    recipes = [
-        recipe(clean(data), component_indices(settings["components"], data.dimension), settings)
-        for data in observations
-    ]
-    trained = train([recipe.task for recipe in recipes], rngs, settings["device"])
+    recipe = paper.Recipe if settings.setting == "paper" else adaptive.Recipe
+    recipes = [recipe(observations, settings) for observations in series]
+    trained = train([recipe.task for recipe in recipes], rngs, settings.device)
     return [recipe.finish(networks) for recipe, networks in zip(recipes, trained)]
+
+
+ESTIMATOR = Estimator(
+    name="network",
+    version=1,
+    settings=NetworkSettings,
+    cost=Cost(seconds=2.0, seconds_per_value=2e-6, megabytes=1000, bytes_per_value=160),
+    function=fit,
+    results={"ensemble": adaptive.SparseEnsemble, "paper": paper.PaperNetwork},
+    function_many=fit_together,
+    check_installation=check_installation,
+)
+fit = ESTIMATOR.fit  # type: ignore[assignment]  # until studies use `resolve`
+fit_many = ESTIMATOR.fit_many  # until studies use `resolve`

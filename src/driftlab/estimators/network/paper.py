@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from driftlab.data.observations import Observations, Regression
+from driftlab.estimators.network.options import NetworkSettings
 from driftlab.estimators.network.task import Design, Networks, Standardised, Task, steps_for
-from driftlab.estimators.settings import box_for, inside
+from driftlab.estimators.settings import box_for, component_indices, inside
 from driftlab.models.smoothness import Smoothness
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
@@ -53,17 +54,16 @@ def _horizon(observations: Observations, data: Regression) -> float:
     return float(2 ** (np.rint(2 * np.log2(data.duration.sum() * rates.min())) / 2))
 
 
-def sizes(horizon: float, dimension: int, settings: dict[str, Any]) -> tuple[int, int, int]:
+def sizes(horizon: float, dimension: int, settings: NetworkSettings) -> tuple[int, int, int]:
     """Depth, width and sparsity, at the orders of Theorem 3.2 or Theorem A.1."""
-    given = settings["smoothness"] or Smoothness(t=dimension, beta=1)
-    smoothness = Smoothness(**given) if isinstance(given, dict) else given
+    smoothness = settings.smoothness or Smoothness(t=dimension, beta=1)
     horizon = max(horizon, 2)
     units = horizon ** (1 + smoothness.exponent(dimension))  # nΔφ_n, or N
     log = math.log2(horizon) if smoothness.besov is None else math.log2(units) ** 2
-    depth = max(1, round(settings["depth_constant"] * log))
-    width = max(4, math.ceil(settings["width_constant"] * units))
+    depth = max(1, round(settings.depth_constant * log))
+    width = max(4, math.ceil(settings.width_constant * units))
     per_unit = math.log(horizon) if smoothness.besov is None else depth
-    sparsity = math.ceil(settings["sparsity_constant"] * units * per_unit)
+    sparsity = math.ceil(settings.sparsity_constant * units * per_unit)
     if width > MAX_WIDTH or depth > MAX_DEPTH:
         raise InputError(
             f"the theory asks for {depth} layers of {width} units, and the limit is {MAX_DEPTH} of "
@@ -73,12 +73,11 @@ def sizes(horizon: float, dimension: int, settings: dict[str, Any]) -> tuple[int
 
 
 class Recipe:
-    def __init__(
-        self, observations: Observations, components: list[int], settings: dict[str, Any]
-    ) -> None:
-        self.components, self.bound = components, settings["bound"]
+    def __init__(self, observations: Observations, settings: NetworkSettings) -> None:
+        components = component_indices(settings.components, observations.dimension)
+        self.components, self.bound = components, settings.bound
         data = observations.block_means().regression(observations.suitable_lag())
-        self.box = box_for(settings["interval"], data.x)
+        self.box = box_for(settings.interval, data.x)
         if (kept := inside(self.box, data.x)).sum() < 20:
             raise InputError("interval: fewer than 20 block means lie in it")
         self.share = kept.mean()
@@ -87,8 +86,8 @@ class Recipe:
         depth, width, sparsity = sizes(
             _horizon(observations, data), observations.dimension, settings
         )
-        steps = settings["steps"] or steps_for(len(scaled.x), epochs=4, least=1200)
-        design = Design(observations.dimension, width, depth, settings["members"], steps, sparsity)
+        steps = settings.steps or steps_for(len(scaled.x), epochs=4, least=1200)
+        design = Design(observations.dimension, width, depth, settings.members, steps, sparsity)
         none = np.zeros((len(components), observations.dimension))
         self.task = Task(design, scaled.x, scaled.target, scaled.weight, none[:, 0], none > 0)
 

@@ -1,20 +1,23 @@
 """Schmisser's (2011) penalised least squares on dyadic spline spaces."""
 
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Literal
 
 import numpy as np
 from annotated_types import Ge, Le
 from numpy.random import Generator
 
-from driftlab.data.cleaning import clean
 from driftlab.data.observations import Observations, Regression
-from driftlab.estimators.contract import Estimate
+from driftlab.estimators.contract import Cost, Estimator
+from driftlab.estimators.results import Estimate
 from driftlab.estimators.settings import (
     Components,
     Interval,
     Lag,
     NonNegative,
     Positive,
+    Settings,
     box_for,
     component_indices,
     inside,
@@ -30,70 +33,92 @@ Level = Annotated[int, Ge(0), Le(MAX_LEVEL)]
 Degree = Annotated[int, Ge(0), Le(8)]
 
 
-def fit(
-    observations: Observations,
-    rng: Generator,
-    *,
-    interval: Interval | None = None,
-    diffusion_bound: Positive | None = None,
-    noise_variance: NonNegative | None = None,
-    penalty: Literal["section5", "theorem3"] = "section5",
-    kappa: NonNegative = 3.0,
-    max_level: Level | None = None,
-    max_degree: Degree | None = None,
-    level: Level | None = None,
-    degree: Degree | None = None,
-    lag: Lag | None = None,
-    basis: Literal["tensor", "additive"] | None = None,
-    components: Components | None = None,
-) -> Estimate:
-    """Minimise γ_n(t) + κ (σ₀² + v²) (2^m + r) / nΔ over splines of 2^m cells and degree r.
+class SplineSettings(Settings):
+    interval: Interval | None = None  # the estimate is zero outside it
+    diffusion_bound: Positive | None = None  # σ₀²
+    noise_variance: NonNegative | None = None  # v²
+    penalty: Literal["section5", "theorem3"] = "section5"  # Theorem 3's leaves out v²
+    kappa: NonNegative = 3.0
+    max_level: Level | None = None
+    max_degree: Degree | None = None
+    level: Level | None = None  # fixes m
+    degree: Degree | None = None  # fixes r
+    lag: Lag | None = None
+    basis: Literal["tensor", "additive"] | None = None  # None: additive only above d = 3
+    components: Components | None = None
 
-    `diffusion_bound` is σ₀² and `noise_variance` is v², which Theorem 3's penalty leaves out.
-    Without it, τ²/(pΔ) stands for v²: τ² is the estimated noise variance, and p the block.
-    `level` and `degree` fix m and r. The basis is a tensor product up to d = 3, additive above.
-    """
-    observations = clean(observations)
-    means = observations.block_means()
-    if lag is None and noise_variance is not None:
-        lag = int(noise_variance > 0 or means.averaged > 1)
-    data = means.regression(observations.suitable_lag() if lag is None else lag)
-    box = box_for(interval, data.x)
-    if not inside(box, data.x).any():
-        raise InputError(f"interval: no block mean lies in {interval}")
 
-    if level is not None:
-        levels = range(level, level + 1)
-    else:
-        levels = range(1 + (_largest_level(observations, data) if max_level is None else max_level))
+def fit(observations: Observations, rng: Generator, settings: SplineSettings) -> Estimate:
+    """Minimise γ_n(t) + κ (σ₀² + v²) (2^m + r) / nΔ over splines of 2^m cells and degree r."""
     d = observations.dimension
-    top_degree = (6 if d == 1 else 3) if max_degree is None else max_degree
-    degrees = range(min(1, top_degree), top_degree + 1) if degree is None else [degree]
+    means = observations.block_means()
+    data = means.regression(_lag(observations, means, settings))
+    box = box_for(settings.interval, data.x)
+    if not inside(box, data.x).any():
+        raise InputError(f"interval: no block mean lies in {settings.interval}")
 
-    variance = np.zeros(d)
+    levels = _levels(observations, data, settings)
+    degrees = _degrees(d, settings)
+    prices = np.zeros(d)  # of one coefficient, for each component
     if len(levels) * len(degrees) > 1:
-        variance += diffusion_bound or _largest_diffusion(observations, data)
-        if penalty == "section5" and noise_variance is None:
-            # Theorem 2's proof has τ²/(pΔ), which is τ² at p = δ^(−1/2) and needs no units.
-            stored_noise = observations.scales.noise_variance.clip(0)
-            variance += stored_noise * observations.averaged / (means.averaged * means.dt)
-        elif penalty == "section5":
-            variance += noise_variance or 0.0
+        variance = np.zeros(d)
+        variance += settings.diffusion_bound or _largest_diffusion(observations, data)
+        variance += _noise_term(observations, means, settings)
+        prices = settings.kappa * variance
 
-    indices = component_indices(components, d)
-    estimate: Any
+    indices = component_indices(settings.components, d)
+    zero_outside = settings.interval is not None
     if d == 1:
-        estimate = univariate.select(data, box, levels, degrees, kappa * variance[0])
-    else:
-        from driftlab.estimators.spline import multivariate
+        line = univariate.select(data, box, levels, degrees, prices[0])
+        return replace(line, zero_outside=zero_outside)
 
-        if basis == "tensor" and d > MAX_TENSOR_DIMENSION:
-            raise InputError(f"basis: tensor products go up to {MAX_TENSOR_DIMENSION} dimensions")
-        additive = basis == "additive" or d > MAX_TENSOR_DIMENSION
-        prices = kappa * variance
-        estimate = multivariate.select(data, box, levels, degrees, prices, indices, additive)
-    estimate.zero_outside = interval is not None
-    return estimate
+    from driftlab.estimators.spline import multivariate  # it imports SciPy, which is slow
+
+    if settings.basis == "tensor" and d > MAX_TENSOR_DIMENSION:
+        raise InputError(f"basis: tensor products go up to {MAX_TENSOR_DIMENSION} dimensions")
+    additive = settings.basis == "additive" or d > MAX_TENSOR_DIMENSION
+    surface = multivariate.select(data, box, levels, degrees, prices, indices, additive)
+    return replace(surface, zero_outside=zero_outside)
+
+
+def _lag(observations: Observations, means: Observations, settings: SplineSettings) -> int:
+    if settings.lag is not None:
+        return settings.lag
+    if settings.noise_variance is None:
+        return observations.suitable_lag()
+    return int(settings.noise_variance > 0 or means.averaged > 1)
+
+
+def _levels(observations: Observations, data: Regression, settings: SplineSettings) -> range:
+    if settings.level is not None:
+        return range(settings.level, settings.level + 1)
+    if settings.max_level is not None:
+        return range(settings.max_level + 1)
+    return range(_largest_level(observations, data) + 1)
+
+
+def _degrees(dimension: int, settings: SplineSettings) -> Sequence[int]:
+    if settings.degree is not None:
+        return [settings.degree]
+    highest = settings.max_degree
+    if highest is None:
+        # A tensor product's size is a power of the degree, so it stops at cubics.
+        highest = 6 if dimension == 1 else 3
+    return range(min(1, highest), highest + 1)
+
+
+def _noise_term(
+    observations: Observations, means: Observations, settings: SplineSettings
+) -> Array | float:
+    """v² in the penalty."""
+    if settings.penalty == "theorem3":
+        return 0.0
+    if settings.noise_variance is not None:
+        return settings.noise_variance
+    # Theorem 2's proof has τ²/(pΔ), for noise of variance τ² and blocks of p points. That is τ²
+    # at p = δ^(−1/2), and needs no units.
+    stored_noise = observations.scales.noise_variance.clip(0)
+    return stored_noise * observations.averaged / (means.averaged * means.dt)
 
 
 def _largest_level(observations: Observations, data: Regression) -> int:
@@ -116,3 +141,17 @@ def _largest_diffusion(observations: Observations, data: Regression) -> Array:
         wildest = max(square[rows].sum() / duration[rows].sum() for rows in groups)
         excess.append(wildest * duration.sum() / square.sum())
     return observations.scales.diffusion_variance * excess
+
+
+ESTIMATOR = Estimator(
+    name="spline",
+    version=1,
+    settings=SplineSettings,
+    cost=Cost(seconds=0.01, seconds_per_value=2e-7, megabytes=300, bytes_per_value=80),
+    function=fit,
+    results={
+        "univariate": univariate.PiecewisePolynomial,
+        "multivariate": "driftlab.estimators.spline.multivariate:MultivariateSpline",
+    },
+)
+fit = ESTIMATOR.fit  # type: ignore[assignment]  # until studies use `resolve`

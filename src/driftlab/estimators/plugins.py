@@ -1,0 +1,133 @@
+"""A user's own function `fit(observations, rng, **settings)` as an `Estimator`."""
+
+import hashlib
+import inspect
+import os
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from numpy.random import Generator
+from pydantic import Field, create_model
+
+from driftlab.data.observations import Observations
+from driftlab.estimators.contract import Cost, Estimator
+from driftlab.estimators.results import Estimate
+from driftlab.estimators.settings import Settings
+from driftlab.support.compiled import import_file
+from driftlab.support.errors import InputError
+
+# Nothing is known of a user's function, so this is generous: its memory allows for torch.
+UNKNOWN_COST = Cost(seconds=1.0, seconds_per_value=1e-6, megabytes=1000, bytes_per_value=160)
+
+Fitter = Callable[..., Estimate]
+BatchFitter = Callable[..., Sequence[Estimate]]
+
+
+class OpenSettings(Settings, extra="allow"):
+    """For a function with `**settings`, which takes any name."""
+
+
+def from_reference(reference: str) -> Estimator:
+    """The function that "file.py:name" or "package.module:name" refers to."""
+    source, _, name = reference.rpartition(":")
+    if not source or not name.isidentifier():
+        raise InputError(f"write it as 'file.py:name' or 'package.module:name', not {reference!r}")
+    try:
+        module = _import(source)
+        function = getattr(module, name)
+        estimator = from_function(function, getattr(module, f"{name}_many", None))
+    except (Exception, SystemExit) as error:  # importing it runs the user's code
+        raise InputError(
+            f"cannot use {reference} as fit(observations, rng): {type(error).__name__}: {error}"
+        ) from None
+    return replace(estimator, name=reference)
+
+
+def from_function(function: Fitter, many: BatchFitter | None = None) -> Estimator:
+    """Its settings are its parameters after the observations and the generator."""
+    batch = many or _many_beside(function)
+
+    # Only the settings that were given are passed on, so the function's own defaults hold.
+    def fit(observations: Observations, rng: Generator, settings: Settings) -> Estimate:
+        return function(observations, rng, **settings.given())
+
+    def fit_many(
+        series: Sequence[Observations], rngs: Sequence[Generator], settings: Settings
+    ) -> Sequence[Estimate]:
+        assert batch is not None
+        return batch(series, rngs, **settings.given())
+
+    return Estimator(
+        name=getattr(function, "__name__", type(function).__name__),
+        version=None,
+        settings=_settings_class(function),
+        cost=UNKNOWN_COST,
+        function=fit,
+        function_many=fit_many if batch else None,
+    )
+
+
+def extend_path(source: str) -> None:
+    """Let a plug-in import from beside its file and from the working folder, in any process."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    if source.endswith(".py"):
+        folder = str(Path(source).resolve().parent)
+        if sys.path[0] != folder:
+            sys.path.insert(0, folder)
+
+
+def _import(source: str) -> ModuleType:
+    extend_path(source)
+    if not source.endswith(".py"):
+        return import_module(source)
+    path = Path(source).resolve()
+    return _import_once(path, path.read_bytes())
+
+
+@cache
+def _import_once(path: Path, code: bytes) -> ModuleType:
+    """`code` is part of the cache's key, so that a file which was edited is run again."""
+    digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
+    return import_file(path, f"driftlab_plugin_{digest}")
+
+
+def _many_beside(function: Fitter) -> BatchFitter | None:
+    """The `name_many` of the module where the function was defined."""
+    home = inspect.getmodule(function)
+    name = getattr(function, "__name__", "")
+    if getattr(home, name, None) is not function:
+        return None
+    return getattr(home, f"{name}_many", None)
+
+
+def _settings_class(function: Fitter) -> type[Settings]:
+    base = Settings
+    fields: dict[str, Any] = {}
+    for position, parameter in enumerate(_parameters(function)):
+        if parameter.kind is parameter.VAR_KEYWORD:
+            base = OpenSettings
+        elif position >= 2 and parameter.kind is not parameter.VAR_POSITIONAL:
+            annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
+            default = ... if parameter.default is parameter.empty else None
+            # An alias allows names that pydantic keeps for itself, such as `copy`.
+            fields[f"setting_{position}"] = (annotation, Field(default, alias=parameter.name))
+    return create_model("FunctionSettings", __base__=base, **fields)
+
+
+def _parameters(function: Fitter) -> list[inspect.Parameter]:
+    try:
+        signature = inspect.signature(function)
+        signature.bind_partial(None, None)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"a method must take (observations, rng): {error}") from None
+    try:
+        return list(inspect.signature(function, eval_str=True).parameters.values())
+    except NameError:  # its annotations name types that only a type checker imports
+        return [parameter.replace(annotation=Any) for parameter in signature.parameters.values()]

@@ -1,0 +1,119 @@
+"""What an estimator's result may offer. Only the drift is required.
+
+A result need not inherit from these protocols: it is enough to have the method or attribute.
+Throughout, `x` has shape (n, d).
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol, runtime_checkable
+
+from numpy.random import Generator
+
+from driftlab.support.arrays import Array
+
+Info = dict[str, bool | int | float | str]
+
+
+@runtime_checkable
+class Estimate(Protocol):
+    def drift(self, x: Array) -> Array:
+        """b(x), with shape (n, d). A component that was not fitted is NaN."""
+
+
+@runtime_checkable
+class HasBand(Protocol):
+    def band(self, x: Array, level: float) -> tuple[Array, Array]:
+        """Pointwise lower and upper bounds on the drift, each with shape (n, d)."""
+
+
+@runtime_checkable
+class HasDiffusion(Protocol):
+    def diffusion(self, x: Array) -> Array:
+        """σ(x), with shape (n, d, d)."""
+
+
+@runtime_checkable
+class HasNoise(Protocol):
+    @property
+    def noise_sd(self) -> Array | float:
+        """The standard deviation of one measurement's noise, for each coordinate."""
+
+
+@runtime_checkable
+class HasDeviations(Protocol):
+    def deviations(self, x: Array) -> Array:
+        """Independent errors of the drift, one standard deviation each: shape (k, n, d).
+
+        The intervals of fixed points come from them.
+        """
+
+
+@runtime_checkable
+class HasCandidates(Protocol):
+    def candidates(self, x: Array) -> Array:
+        """Every drift that the method chose from, with shape (k, n, d), for oracle ratios."""
+
+
+@runtime_checkable
+class HasInfo(Protocol):
+    @property
+    def info(self) -> Mapping[str, bool | int | float | str]:
+        """What the method chose, such as a bandwidth."""
+
+
+@runtime_checkable
+class HasWarnings(Protocol):
+    @property
+    def warnings(self) -> Sequence[str]:
+        """Reasons to doubt the fit, as sentences."""
+
+
+@runtime_checkable
+class HasInputs(Protocol):
+    @property
+    def inputs(self) -> Mapping[int, list[int]]:
+        """For each drift component, the coordinates that it depends on. Both count from 1."""
+
+
+@runtime_checkable
+class HasStates(Protocol):
+    @property
+    def states(self) -> Array:
+        """A sample of where the process was, with the noise filtered out: shape (k, d)."""
+
+
+@runtime_checkable
+class HasInnovations(Protocol):
+    @property
+    def innovations(self) -> Array:
+        """Successive errors of prediction, scaled to variance 1: shape (k, d)."""
+
+
+@runtime_checkable
+class HasPaths(Protocol):
+    @property
+    def rate(self) -> float:
+        """How fast the fitted process relaxes, per unit of time."""
+
+    def substeps(self, dt: float) -> int:
+        """How many steps `path` takes from one value to the next."""
+
+    def path(self, start: Array, dt: float, n: int, rng: Generator) -> Array:
+        """The fitted diffusion at the times dt, …, n·dt, with shape (n, d)."""
+
+
+# The names by which `Fit.gives` and the templates ask for each.
+PARTS: dict[str, type] = {
+    "drift": Estimate,
+    "band": HasBand,
+    "diffusion": HasDiffusion,
+    "noise_sd": HasNoise,
+    "deviations": HasDeviations,
+    "candidates": HasCandidates,
+    "info": HasInfo,
+    "warnings": HasWarnings,
+    "inputs": HasInputs,
+    "states": HasStates,
+    "innovations": HasInnovations,
+    "path": HasPaths,
+}
