@@ -85,3 +85,17 @@ def test_without_a_noise_variance_the_penalty_has_that_of_a_block_mean_per_time(
     y = noisy("-x", 0.01, 50_000, 0.5, 4)
     driftlab.fit(y, 0.01, method="spline", block=20, diffusion_bound=1)
     assert prices == [pytest.approx(3 * (1 + 0.5**2 / (20 * 0.2)), rel=0.01)]
+
+
+def test_the_additive_spline_finds_a_known_additive_drift():
+    x = driftlab.simulate(["-x1**3 + sin(2*x2)", "-x2 + x3", "-x3"], dt=0.02, n=200_000, seed=0)
+    fit = driftlab.fit(x, 0.02, method="spline", basis="additive")
+    points = x[abs(x).max(axis=1) < 1.5][::50]
+    x1, x2, x3 = points.T
+    truth = np.column_stack([-(x1**3) + np.sin(2 * x2), x3 - x2, -x3])
+    errors = ((fit.drift(points) - truth) ** 2).mean(axis=0)
+    # Each of up to 40 coefficients adds about σ²/T = 1/4000.
+    assert (errors < 0.02).all()
+    linear = np.column_stack([np.ones(len(points)), points])
+    best_linear = linear @ np.linalg.lstsq(linear, truth[:, 0])[0]
+    assert errors[0] < ((best_linear - truth[:, 0]) ** 2).mean() / 5

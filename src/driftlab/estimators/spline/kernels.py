@@ -16,7 +16,8 @@ def accumulate(
     """Add rows to the upper triangle of the normal equations. Each row's indices increase."""
     for row in range(len(index)):
         for a in range(index.shape[1]):
-            weighted, i = weight[row] * value[row, a], np.uint64(index[row, a])
+            weighted = weight[row] * value[row, a]
+            i = np.uint64(index[row, a])  # unsigned, to spare numba's check for a negative index
             for b in range(a, index.shape[1]):
                 gram[i, np.uint64(index[row, b])] += weighted * value[row, b]
             for k in range(target.shape[1]):
