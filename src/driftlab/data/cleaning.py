@@ -8,19 +8,22 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from driftlab.data import spikes
+from driftlab.data.blocks import group_means
 from driftlab.data.observations import LONG_GAP, Observations, Repairs, Repeats
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
-SAME_TIME = 0.02  # of the median step
+SAME_TIME = 0.02  # of the median step: so short an increment would be nearly all noise
 BURST_SPAN = 0.1  # the time within bursts, as a share of the time between them
 LEAST_BURSTS = 20  # fewer are runs of a series with a few long gaps
 LEAST_MEANS = 50  # the shortest series that averaging bursts may leave
 LEAST_CORRELATION = 0.15  # of successive bursts, for their means to show a drift
-VISIBLE_RATE, PRECISE_RATE = 2, 5  # in standard errors
+# The rate within bursts, in standard errors.
+VISIBLE_RATE = 2  # below this, they do not show it
+PRECISE_RATE = 5  # above this, averaging them would lose more than it gains
 MOSTLY_MOTION = 0.75  # the share of a burst's change that is not noise
 REPEATED_SHARE = 0.1  # of the values, for their repeats to give the noise level
-SPIKES_LISTED = 3
+SPIKES_LISTED = 3  # keeps the warning to a line
 
 
 def clean(observations: Observations) -> Observations:
@@ -47,7 +50,7 @@ def _with_repeats_averaged(data: Observations) -> Observations:
     if not joined.any():
         return data
     merged = _averaged(present, joined)
-    groups = len(np.flatnonzero(np.diff(joined.astype(int), prepend=0) == 1))
+    groups = np.count_nonzero(np.bincount(_labels(joined)) > 1)
     note = f"{joined.sum() + groups:,} values at equal or nearly equal times were averaged"
     return _noting(merged, f"{note} into {groups:,}.")
 
@@ -57,15 +60,10 @@ def _labels(joined: Array) -> Array:
     return np.r_[0, np.cumsum(~joined)]
 
 
-def _means(labels: Array, values: Array) -> Array:
-    counts = np.bincount(labels)
-    return np.column_stack([np.bincount(labels, column) / counts for column in values.T])
-
-
 def _averaged(data: Observations, joined: Array) -> Observations:
     labels, clock = _labels(joined), data.clock()
     starts = clock[np.r_[True, ~joined]]
-    stamps = starts + _means(labels, (clock - starts[labels])[:, None])[:, 0]
+    stamps = starts + group_means(labels, (clock - starts[labels])[:, None])[:, 0]
     bounds = np.r_[labels[data.bounds[:-1]], len(stamps)]
     # A row that was written twice is no second measurement, and says nothing of the noise.
     changes = np.diff(data.values, axis=0)
@@ -74,7 +72,7 @@ def _averaged(data: Observations, joined: Array) -> Observations:
     if repeated.sum() >= max(REPEATED_SHARE * len(stamps), LEAST_BURSTS):
         squares = (changes[repeated] ** 2).mean(axis=0)
         repairs = replace(repairs, repeats=Repeats(squares, data.steps()[repeated].mean()))
-    values = _means(labels, data.values)
+    values = group_means(labels, data.values)
     merged = replace(data, values=values, stamps=stamps, bounds=bounds, repairs=repairs)
     return replace(merged, dt=merged.median_step())
 
@@ -87,7 +85,8 @@ def _without_spikes(data: Observations) -> Observations:
         return data
     rows = np.flatnonzero(~np.isnan(data.values).any(axis=1))[rows]
     listed = [", ".join(f"{x:.6g}" for x in data.values[row]) for row in rows[:SPIKES_LISTED]]
-    listed += ["…"] * (len(rows) > SPIKES_LISTED)
+    if len(rows) > SPIKES_LISTED:
+        listed.append("…")
     warning = f"{len(rows):,} outlier(s) were left out as spikes or dropouts: {'; '.join(listed)}."
     values = data.values.copy()
     values[rows] = np.nan
@@ -104,27 +103,37 @@ class Bursts:
 
     @classmethod
     def of(cls, data: Observations, joined: Array) -> "Bursts":
-        labels = _labels(joined)
-        sizes = np.bincount(labels)
-        means = _means(labels, data.values)
+        means = group_means(_labels(joined), data.values)
         variance = np.maximum(data.values.var(axis=0), np.finfo(float).tiny)
         moves = np.diff(means, axis=0)[np.isfinite(data.steps()[~joined])]
         correlation = float(np.mean(1 - (moves**2).mean(axis=0) / (2 * variance)))
 
-        # Noise makes successive steps correlate at −τ². Bursts of two cannot tell it from motion.
-        triples = joined[1:] & joined[:-1]
-        if not triples.any():
-            return cls(len(sizes), correlation, 0.0)
-        changes = np.diff(data.values, axis=0)
-        noise = -(changes[1:] * changes[:-1])[triples].mean(axis=0).clip(max=0)
-        # The halves of a burst differ by σ²·span/3 + 4τ²/size in the mean square.
-        position = np.arange(len(labels)) - (np.cumsum(sizes) - sizes)[labels]
-        side = np.sign(2 * position + 1 - sizes[labels])
-        halves = 2 * _means(labels, side[:, None] * (data.values - means[labels]))[sizes > 1]
-        total = np.maximum(3 * (halves**2).mean(axis=0), np.finfo(float).tiny)
-        share = 1 - 12 * noise * np.mean(1 / sizes[sizes > 1]) / total
-        precision = np.sqrt(len(halves) * total / (4 * variance)) * share * (share > MOSTLY_MOTION)
-        return cls(len(sizes), correlation, float(precision.mean()))
+        precision = _precision_within_bursts(data.values, joined, means, variance)
+        return cls(len(means), correlation, precision)
+
+
+def _precision_within_bursts(values: Array, joined: Array, means: Array, variance: Array) -> float:
+    """The rate over its standard error, or 0 if the change within a burst is largely noise."""
+    # Noise gives successive steps the covariance −τ². Bursts of two cannot tell it from motion.
+    triples = joined[1:] & joined[:-1]
+    if not triples.any():
+        return 0.0
+    changes = np.diff(values, axis=0)
+    noise = -(changes[1:] * changes[:-1])[triples].mean(axis=0).clip(max=0)
+
+    labels = _labels(joined)
+    sizes = np.bincount(labels)
+    firsts = np.cumsum(sizes) - sizes
+    position = np.arange(len(labels)) - firsts[labels]
+    half = np.sign(2 * position + 1 - sizes[labels])  # −1 in the first half, 1 in the second
+    differences = 2 * group_means(labels, half[:, None] * (values - means[labels]))[sizes > 1]
+
+    # The halves of a burst differ by σ²·span/3 + 4τ²/size in the mean square.
+    total = np.maximum(3 * (differences**2).mean(axis=0), np.finfo(float).tiny)
+    motion_share = 1 - 12 * noise * np.mean(1 / sizes[sizes > 1]) / total
+    # Over a time T, a rate σ²/2 var X is √(rate·T/2) times its standard error.
+    precision = np.sqrt(len(differences) * total / (4 * variance)) * motion_share
+    return float(np.where(motion_share > MOSTLY_MOTION, precision, 0).mean())
 
 
 def _with_bursts_averaged(data: Observations) -> Observations:

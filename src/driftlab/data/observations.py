@@ -6,17 +6,18 @@ from itertools import pairwise
 
 import numpy as np
 
-from driftlab.data import scales
+from driftlab.data.blocks import bounds_of, fixed_means
+from driftlab.data.scales import Scales, estimate
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
 # An increment across a longer gap says little about the local drift. The quarter keeps the limit
 # clear of whole steps, where rounding would decide.
 LONG_GAP = 5.25  # in steps
-LEAST_BLOCKS_PER_RUN = 4
-COARSE_STEP = (
-    0.5  # in relaxation times: a lag this long flattens the drift more than noise bends it
-)
+LEAST_BLOCKS = 3  # a lagged regression takes that many for one increment
+LEAST_BLOCKS_PER_RUN = 4  # so that a typical run gives more than one
+# A lag this long flattens the drift more than noise biases it.
+COARSE_STEP = 0.5  # in relaxation times
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,35 @@ class Repairs:
 
 @dataclass(frozen=True, eq=False)
 class Observations:
-    """Tracks of one process, stored end to end. A row of NaN is a gap."""
+    """Tracks of one process, stored end to end: all that an estimator sees of the data.
 
-    values: Array  # (n, d)
-    dt: float  # the time between successive values: the median, if it varies
-    bounds: Array  # track i is values[bounds[i] : bounds[i + 1]]
-    stamps: Array | None = None  # the time of each value, unless they are evenly spaced
-    averaged: int = 1  # how many measured points each value already averages
-    block: int | None = None  # measured points per block mean; None leaves it to the data
-    longest_step: float | None = None  # a longer one is a long gap; None means LONG_GAP blocks
-    repairs: Repairs | None = None  # None until the data has been cleaned
+    Args:
+        values: The measurements, of shape (n, d). A row of NaN is a gap.
+        dt: The time between successive values: the median, if it varies.
+        bounds: Track i is `values[bounds[i] : bounds[i + 1]]`.
+        stamps: The time of each value, or None if they are evenly spaced.
+        averaged: How many measured points each value already averages.
+        block: Measured points per block mean. None leaves it to the data.
+        longest_step: A longer step is a gap that ends a run. None means 5.25 blocks.
+        repairs: What cleaning did to the data, or None before it.
+
+    Example:
+        Two tracks of six points, and their means in pairs:
+
+        >>> values = np.arange(12.0).reshape(12, 1)
+        >>> data = Observations(values, dt=0.1, bounds=np.array([0, 6, 12]))
+        >>> data.block_means(2).tracks[1].ravel().tolist()
+        [6.5, 8.5, 10.5]
+    """
+
+    values: Array
+    dt: float
+    bounds: Array
+    stamps: Array | None = None
+    averaged: int = 1
+    block: int | None = None
+    longest_step: float | None = None
+    repairs: Repairs | None = None
 
     @property
     def repaired(self) -> Repairs:
@@ -101,6 +121,13 @@ class Observations:
         steps = steps[(steps > 0) & np.isfinite(steps)]
         return float(np.median(steps)) if len(steps) else self.dt
 
+    def _mean_step(self) -> float:
+        if self.stamps is None:
+            return self.dt
+        steps = self.steps()
+        steps = steps[np.isfinite(steps)]
+        return float(steps.mean()) if len(steps) else self.dt
+
     def present(self) -> "Observations":
         """The same data with the missing rows left out, which makes its times uneven."""
         if self.complete or (kept := ~np.isnan(self.values).any(axis=1)).all():
@@ -119,9 +146,11 @@ class Observations:
         return replace(data, bounds=np.union1d(data.bounds, starts))
 
     @cached_property
-    def scales(self) -> scales.Scales:
+    def scales(self) -> Scales:
         """Rough noise level, diffusion and relaxation rate, from the data alone."""
-        return scales.estimate(self)
+        data = self.without_gaps()
+        block = (data.block or 1) / data.averaged
+        return estimate(data.values, data.bounds, data._mean_step(), block)
 
     def block_size(self) -> int:
         """Measured points per block mean: `block`, or else a multiple of `averaged` that suits."""
@@ -143,18 +172,18 @@ class Observations:
             return replace(self, block=block)
         data = self.without_gaps(block=size)
         lengths = np.diff(data.bounds) // size
-        if lengths.max() < 3:
+        if lengths.max() < LEAST_BLOCKS:
             raise InputError(f"block: the series is shorter than three blocks of {block} points")
-
-        def means(array: Array) -> Array:
-            tracks = [array[first : first + n * size] for first, n in zip(data.bounds, lengths)]
-            kept = tracks[0] if len(tracks) == 1 else np.concatenate(tracks)
-            return np.einsum("ij...->i...", kept.reshape(-1, size, *array.shape[1:])) / size
-
-        bounds = np.unique(np.concatenate([[0], np.cumsum(lengths)]))
-        stamps = None if data.stamps is None else means(data.stamps)
-        values, dt = means(data.values), data.dt * size
-        return Observations(values, dt, bounds, stamps, block, block, np.inf, data.repairs)
+        return Observations(
+            values=fixed_means(data.values, data.bounds, size),
+            dt=data.dt * size,
+            bounds=bounds_of(lengths),
+            stamps=None if data.stamps is None else fixed_means(data.stamps, data.bounds, size),
+            averaged=block,
+            block=block,
+            longest_step=np.inf,  # the long gaps have ended tracks already
+            repairs=data.repairs,
+        )
 
     def regression(self, lag: int = 0) -> Regression:
         """Each increment against the value `lag` steps before its start, within tracks."""
@@ -166,8 +195,10 @@ class Observations:
         data = self.without_gaps()
         n = max(len(data.values) - 1 - lag, 0)
         steps = np.broadcast_to(data.dt, n + lag) if data.stamps is None else np.diff(data.stamps)
+        # A row needs lag + 1 successive steps that take time, and stay within one track.
         broken = steps == 0
-        broken[data.bounds[1:-1][data.bounds[1:-1] <= len(broken)] - 1] = True
+        track_ends = data.bounds[1:-1] - 1
+        broken[track_ends[track_ends < len(broken)]] = True
         usable = ~np.logical_or.reduce([broken[k : k + n] for k in range(lag + 1)])
         if usable.sum() < 2:
             raise InputError("the data has fewer than two usable increments")
@@ -184,9 +215,8 @@ class Observations:
         kept = position % span == 0
         kept[data.bounds[1:] - 1] = True
         bounds = np.concatenate([[0], np.cumsum(kept)])[data.bounds]
-        return Observations(
-            data.values[kept], data.dt * span, bounds, data.clock()[kept]
-        ).regression()
+        sparse = Observations(data.values[kept], data.dt * span, bounds, data.clock()[kept])
+        return sparse.regression()
 
     def suitable_lag(self) -> int:
         """1 if neighbouring values share noise or averaging, as in Schmisser (2011); else 0."""

@@ -5,19 +5,26 @@ they are nearly independent between dyadic block sizes. So a small likelihood fi
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
-from driftlab.support.arrays import Array
+from driftlab.data.blocks import bounds_of
+from driftlab.models.blur import blur
+from driftlab.support.arrays import Array, thin
 from driftlab.support.errors import InputError
 
-if TYPE_CHECKING:
-    from driftlab.data.observations import Observations
-
-MIN_INCREMENTS = 20
-FASTEST = 2.0  # the largest rate, per step
-MIN_EVIDENCE = 8.0  # twice the log likelihood ratio against white noise
+MIN_INCREMENTS = 20  # fewer give too few block sizes for three parameters
+MIN_EVIDENCE = 8.0  # twice the log likelihood ratio, which white noise seldom reaches
+FASTEST = 2.0  # the largest rate, per step: faster motion looks like white noise
+SLOWEST = 0.02  # the smallest rate, per longest block: slower motion looks like a free walk
+FREEDOM = 0.7  # degrees of freedom per difference, since neighbouring ones overlap
+LEAST_SIZES = 4  # of blocks: one more than there are parameters
+REWEIGHTINGS = 5  # enough for a rough fit
+SAMPLE = 100_000  # values: plenty for a variance
+CHANCE = 6  # over √n: a few standard errors of a ratio of variances
+# Shares of an increment's variance. Noise biases a regression far more than blur does.
+HARMLESS_NOISE, HARMLESS_BLUR = 0.03, 0.2
 
 
 @dataclass(frozen=True)
@@ -35,8 +42,10 @@ class Scales:
     def clean(self) -> bool:
         """Whether noise and blur are too small to bias a plain regression of increments."""
         share = 2 * self.noise_variance / (self.diffusion_variance * self.dt)
-        chance = 6 / np.sqrt(self.increments)
-        return bool(((share < 0.03 + chance) & (share > -0.2 - chance / 4)).all())
+        chance = CHANCE / np.sqrt(self.increments)
+        little_noise = share < HARMLESS_NOISE + chance
+        little_blur = share > -HARMLESS_BLUR - chance / 4
+        return bool((little_noise & little_blur).all())
 
     def balanced_block(self) -> int:
         """Stored values per block such that noise and diffusion add equally to an increment."""
@@ -44,44 +53,59 @@ class Scales:
         return int(np.clip(np.rint(np.sqrt(max(squared, 0))), 1, self.increments / 10))
 
 
-def estimate(observations: "Observations") -> Scales:
-    data = observations.without_gaps()
-    variances, counts = _allan_variances(data.values, data.bounds)
-    if not len(counts) or counts[0] < MIN_INCREMENTS:
-        raise InputError(
-            f"too few points to identify a drift: it takes at least {MIN_INCREMENTS} pairs of "
-            f"successive values, and the data has {int(counts[0]) if len(counts) else 0}"
-        )
-    if not variances[0].all():
-        which = f" of coordinate {variances[0].argmin() + 1}" * (data.dimension > 1)
-        raise InputError(f"the values{which} are constant, so they say nothing about a drift")
-    dt = data.dt if data.stamps is None else _mean_step(data.steps())
+class _LinearFit(NamedTuple):
+    """An Ornstein–Uhlenbeck process seen as means over whole steps, with the step as the unit."""
+
+    white: float  # the variance of the noise on top
+    diffusion: float  # σ²
+    rate: float
+    deviance: float
+
+
+def estimate(values: Array, bounds: Array, dt: float, block: float) -> Scales:
+    """From tracks without gaps, with mean step `dt`. The user asked for means of `block` values."""
+    variances, counts = _allan_variances(values, bounds)
+    _refuse_uninformative(variances, counts)
+    unit, increments = variances[0], int(counts[0])
     # Whoever asks for blocks says that the motion is slower than they are, however faint it is.
-    size = (data.block or 1) / data.averaged
-    fastest = FASTEST / max(size, 1)
-    fits = [_fit(v / v[0], counts, fastest) for v in variances.T]
+    fastest = FASTEST / max(block, 1)
+    fits = [_fit(column / column[0], counts, fastest) for column in variances.T]
     white, diffusion, rate, evidence = np.transpose(fits)
     if evidence.max() < MIN_EVIDENCE:
-        if size <= 1 or data.dimension > 1:
+        if block <= 1 or values.shape[1] > 1:
             raise InputError(
                 "successive values are uncorrelated: the sampling is too coarse, or the noise too "
                 "strong, to identify a drift"
             )
         # Assume motion that is just too faint to see, on a time scale between block and record.
-        rate = np.full(1, (size * counts[0]) ** -0.5)
-        diffusion = 2 * rate * white * np.sqrt(rate / counts[0]) * 4
-    # Point samples look like means over a whole step, plus white noise of variance σ²·dt/6.
-    noise = (white - diffusion / 6) * variances[0]
-    # Short blocks alone may not show the rate. A stationary process has a mean one of σ²/2 var X.
-    sample = data.values[:: 1 + len(data.values) // 100_000]
-    at_most = sample.var(axis=0) * (1 + 6 / np.sqrt(len(sample))) - noise.clip(0)
-    least = diffusion * variances[0] / (2 * np.where(at_most > 0, at_most, np.inf))
-    rate = np.maximum(rate, np.minimum(0.8 * least, fastest))
-    return Scales(noise, diffusion * variances[0] / dt, rate / dt, dt, int(counts[0]), evidence)
+        rate = np.full(1, (block * increments) ** -0.5)
+        faint_variance = 4 * white * np.sqrt(rate / increments)
+        diffusion = 2 * rate * faint_variance
+    # The fit takes each value for a mean over its step. A point has that much less noise.
+    noise = (white - diffusion * blur(span=1)) * unit
+    diffusion = diffusion * unit
+    rate = np.maximum(rate, np.minimum(_least_rate(values, noise, diffusion), fastest))
+    return Scales(noise, diffusion / dt, rate / dt, dt, increments, evidence)
 
 
-def _mean_step(steps: Array) -> float:
-    return float(steps[np.isfinite(steps)].mean())
+def _refuse_uninformative(variances: Array, counts: Array) -> None:
+    increments = int(counts[0]) if len(counts) else 0
+    if increments < MIN_INCREMENTS:
+        raise InputError(
+            f"too few points to identify a drift: it takes at least {MIN_INCREMENTS} pairs of "
+            f"successive values, and the data has {increments}"
+        )
+    if not variances[0].all():
+        which = f" of coordinate {variances[0].argmin() + 1}" if variances.shape[1] > 1 else ""
+        raise InputError(f"the values{which} are constant, so they say nothing about a drift")
+
+
+def _least_rate(values: Array, noise: Array, diffusion: Array) -> Array:
+    """Short blocks may not show the rate, but a stationary process has a mean one of σ²/2 var X."""
+    sample = thin(values, SAMPLE)
+    largest_variance = sample.var(axis=0) * (1 + CHANCE / np.sqrt(len(sample))) - noise.clip(0)
+    mean_rate = diffusion / (2 * np.where(largest_variance > 0, largest_variance, np.inf))
+    return 0.8 * mean_rate  # a margin for the error of σ²
 
 
 def _allan_variances(values: Array, bounds: Array) -> tuple[Array, Array]:
@@ -92,10 +116,11 @@ def _allan_variances(values: Array, bounds: Array) -> tuple[Array, Array]:
         differences[bounds[1:-1] - 1] = 0
         variances.append(np.einsum("ij,ij->j", differences, differences) / count)
         counts.append(count)
-        odd = np.diff(bounds) % 2 == 1
-        values = np.delete(values, bounds[1:][odd] - 1, axis=0) if odd.any() else values
+        lengths = np.diff(bounds)
+        if (odd := lengths % 2 == 1).any():
+            values = np.delete(values, bounds[1:][odd] - 1, axis=0)
         values = (values[::2] + values[1::2]) / 2
-        bounds = np.unique(np.concatenate([[0], np.cumsum(np.diff(bounds) // 2)]))
+        bounds = bounds_of(lengths // 2)
     return np.array(variances), np.array(counts)
 
 
@@ -103,40 +128,43 @@ def _fit(variances: Array, counts: Array, fastest: float) -> tuple[float, float,
     """White noise, σ² and rate in units of the step, and the evidence against pure noise."""
     variances = np.maximum(variances, 1e-12)
     sizes = 2.0 ** np.arange(len(counts))
-    freedom = 0.7 * counts  # neighbouring differences overlap
+    freedom = FREEDOM * counts
     pure_noise = np.average(variances * sizes, weights=freedom) / sizes
-    *estimates, misfit = _fit_linear(variances, sizes, freedom, fastest)
-    evidence = _deviance(variances, pure_noise, freedom) - misfit
+    fit = _fit_linear(variances, sizes, freedom, fastest)
+    evidence = _deviance(variances, pure_noise, freedom) - fit.deviance
     # A nonlinear drift has slower modes too. Drop long blocks until one rate explains the rest.
-    levels = len(sizes)
-    while levels > 4 and misfit > 2 * levels:
-        levels -= 1
-        *estimates, misfit = _fit_linear(
-            variances[:levels], sizes[:levels], freedom[:levels], fastest
-        )
-    white, diffusion, rate = estimates
-    return white, diffusion, rate, float(evidence)
+    kept = len(sizes)
+    while kept > LEAST_SIZES and fit.deviance > 2 * kept:
+        kept -= 1
+        fit = _fit_linear(variances[:kept], sizes[:kept], freedom[:kept], fastest)
+    return fit.white, fit.diffusion, fit.rate, float(evidence)
 
 
 def _deviance(variances: Array, expected: Array, freedom: Array) -> Array:
+    """Of variances that are scaled χ² variables."""
     return (variances / expected - 1 - np.log(variances / expected)) @ freedom
 
 
-def _fit_linear(
-    variances: Array, sizes: Array, freedom: Array, fastest: float
-) -> tuple[float, ...]:
-    """Reweighted least squares for the two variances, over a grid of rates."""
-    rates = np.geomspace(0.02 / sizes[-1], fastest, 8 * len(sizes) + 40)
+def _allan_variance_of_motion(rates: Array, sizes: Array) -> Array:
+    """For an Ornstein–Uhlenbeck process with σ = 1: shape (rates, sizes)."""
     x = rates[:, None] * sizes
     exact = (2 * x + 4 * np.expm1(-x) - np.expm1(-2 * x)) / x**3
-    u, v = 2 / sizes, sizes * np.where(x < 1e-3, 2 / 3, exact)
-    expected = np.broadcast_to(variances, x.shape)
-    for _ in range(5):
-        pairs = [(u, u), (u, v), (v, v), (u, variances), (v, variances)]
+    return sizes * np.where(x < 1e-3, 2 / 3, exact)  # near 0 the terms cancel: take the limit
+
+
+def _fit_linear(variances: Array, sizes: Array, freedom: Array, fastest: float) -> _LinearFit:
+    """Reweighted least squares for y = white·u + diffusion·v, on a grid of rates."""
+    rates = np.geomspace(SLOWEST / sizes[-1], fastest, 8 * len(sizes) + 40)
+    y, u, v = variances, 2 / sizes, _allan_variance_of_motion(rates, sizes)
+    expected = np.broadcast_to(y, v.shape)
+    for _ in range(REWEIGHTINGS):
+        pairs = [(u, u), (u, v), (v, v), (u, y), (v, y)]
         uu, uv, vv, uy, vy = (a * b / expected**2 @ freedom for a, b in pairs)
-        white = np.clip((vv * uy - uv * vy) / np.maximum(uu * vv - uv**2, 1e-300), 0, uy / uu)
+        # Cramer's rule, with neither variance below zero.
+        determinant = np.maximum(uu * vv - uv**2, 1e-300)
+        white = np.clip((vv * uy - uv * vy) / determinant, 0, uy / uu)
         diffusion = np.maximum(vy - uv * white, 1e-9 * vy) / vv
         expected = white[:, None] * u + diffusion[:, None] * v
-    deviances = _deviance(variances, expected, freedom)
+    deviances = _deviance(y, expected, freedom)
     best = deviances.argmin()
-    return white[best], diffusion[best], rates[best], deviances[best]
+    return _LinearFit(white[best], diffusion[best], rates[best], deviances[best])

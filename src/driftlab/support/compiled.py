@@ -19,7 +19,7 @@ from typing import Any
 from driftlab.support.atomic import replacing, write_text
 from driftlab.support.errors import SetupError
 
-CHECKSUM_BYTES = 32
+CHECKSUM_BYTES = hashlib.sha256().digest_size
 
 
 @cache

@@ -4,11 +4,13 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+ALLOCATIONS_PER_COLLECTION = 200_000  # so many that importing the libraries sets off few
+
 
 @contextmanager
 def short_lived() -> Iterator[None]:
     """Spare the collector's passes over imports and at exit: a fifth of a small job's time."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(ALLOCATIONS_PER_COLLECTION)
     try:
         yield
     finally:
