@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 from timing import least_process_cost
 
-from driftlab.study.plan import load_plan
+from driftlab.study.design.plan import load_plan
 
 ROOT = Path(__file__).parents[1]
 TRIVIAL = """

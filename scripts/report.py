@@ -2,7 +2,7 @@
 
 import sys
 
-from driftlab.study.layout import read_spec
+from driftlab.study.folder.layout import read_spec
 from driftlab.support.process import short_lived
 
 with short_lived():

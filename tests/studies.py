@@ -9,8 +9,11 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from driftlab.study import keys, layout, plugins, summary
-from driftlab.study.plan import load_plan
+from driftlab.study.design import plugins
+from driftlab.study.design.plan import load_plan
+from driftlab.study.folder import layout
+from driftlab.study.records import keys
+from driftlab.study.summary import tables as summary
 
 ROOT = Path(__file__).parents[1]
 

@@ -2,9 +2,9 @@ import pytest
 from studies import ROOT
 
 from driftlab import InputError
-from driftlab.study.config import SchemeConfig, check_snakemake_arguments, load_config
-from driftlab.study.plan import load_plan
-from driftlab.study.schemes import rungs
+from driftlab.study.design.config import SchemeConfig, check_snakemake_arguments, load_config
+from driftlab.study.design.plan import load_plan
+from driftlab.study.design.schemes import rungs
 
 TEN = list(range(10))
 
@@ -85,9 +85,9 @@ def test_the_limit_on_jobs_counts_every_stage(study, monkeypatch):
     study.config["schemes"]["long"] = {"delta": 0.01, "N": [10**6, 10**7], "block": 1}
     study.config["estimators"]["kernel"] = {"method": "kernel"}
     jobs = len(study.plan().specs)
-    monkeypatch.setattr("driftlab.study.plan.MAX_JOBS", jobs)
+    monkeypatch.setattr("driftlab.study.design.plan.MAX_JOBS", jobs)
     study.plan()
-    monkeypatch.setattr("driftlab.study.plan.MAX_JOBS", jobs - 1)
+    monkeypatch.setattr("driftlab.study.design.plan.MAX_JOBS", jobs - 1)
     with pytest.raises(InputError, match="jobs"):
         study.plan()
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from studies import ROOT
 
-from driftlab.study.plan import load_plan
+from driftlab.study.design.plan import load_plan
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -10,7 +10,7 @@ from studies import ROOT
 
 import driftlab
 from driftlab.fits import saving
-from driftlab.study.config import StudyConfig
+from driftlab.study.design.config import StudyConfig
 
 STORED = Path(__file__).with_name("format1")
 DRIFTS = json.loads((STORED / "drifts.json").read_text())

@@ -9,7 +9,7 @@ import time
 import pytest
 from studies import LINE, ROOT
 
-from driftlab.study import layout
+from driftlab.study.folder import layout
 from driftlab.support.errors import SetupError
 
 

@@ -3,7 +3,7 @@ import pytest
 
 from driftlab.models.smoothness import Smoothness
 from driftlab.simulation.model import build_model
-from driftlab.study.families import family_drift
+from driftlab.study.design.families import family_drift
 
 # With a constant σ, the mean increment estimates a drift of zero with risk σ²/T exactly.
 MEAN = """

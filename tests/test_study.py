@@ -8,9 +8,9 @@ import pytest
 from scipy import stats
 from studies import LINE, ROOT
 
-from driftlab.study import plan as planning
-from driftlab.study.series import read_series
+from driftlab.study.design import plan as planning
 from driftlab.study.stages.fit import raw_chunks
+from driftlab.study.stages.series import read_series
 
 
 def risks(study, **labels):
@@ -79,7 +79,10 @@ def test_code_edits_count_and_comment_edits_do_not(study):
 def test_editing_a_built_in_estimator_renames_only_its_own_jobs(study):
     study.config["estimators"]["kernel"] = {"method": "kernel"}
     library = shutil.copytree(ROOT / "src", study.folder / "src")
-    program = "from driftlab.study.plan import load_plan; print(*load_plan(['study.yaml']).specs)"
+    program = (
+        "from driftlab.study.design.plan import load_plan;"
+    program += "print(*load_plan(['study.yaml']).specs)"
+    )
     study.write()
 
     def jobs():

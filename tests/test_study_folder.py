@@ -10,9 +10,9 @@ from commands import driftlab_command
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftlab.study import layout, outputs
-from driftlab.study.driver import Driver
-from driftlab.study.seals import Seals
+from driftlab.study.folder import layout, outputs
+from driftlab.study.folder.seals import Seals
+from driftlab.study.running.driver import Driver
 from driftlab.support.atomic import replacing, write_text
 from driftlab.support.errors import InputError
 

@@ -10,9 +10,10 @@ import pytest
 from commands import driftlab_command
 from studies import LINE
 
-from driftlab.study import costs, layout
-from driftlab.study.series import read_series
-from driftlab.study.upkeep import cell_statuses
+from driftlab.study.folder import layout
+from driftlab.study.running import costs
+from driftlab.study.running.upkeep import cell_statuses
+from driftlab.study.stages.series import read_series
 
 
 def states(study):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from snakemake.settings.types import DeploymentMethod
 
-from driftlab.study import costs
-from driftlab.study import engine
-from driftlab.study import layout
+from driftlab.study.running import costs
+from driftlab.study.running import engine
+from driftlab.study.folder import layout
 
 BASE = Path(workflow.basedir)
 # Without the padding, glibc hands large arrays back and faults them in again for each replicate.
@@ -21,7 +21,7 @@ engine.keep_outputs_until_replaced()
 
 # Only the main process reads the config. Jobs read their specs, which never change.
 if workflow.is_main_process:
-    from driftlab.study.driver import Driver
+    from driftlab.study.running.driver import Driver
 
     settings = workflow.config_settings
     tour = next(p for p in (Path("config/config.yaml"), BASE / "config/config.yaml") if p.exists())

@@ -16,7 +16,7 @@ from driftlab.cli.terminal import check_outputs, number
 from driftlab.support.errors import InputError, SetupError
 
 if TYPE_CHECKING:
-    from driftlab.study.plan import Plan
+    from driftlab.study.design.plan import Plan
 
 PASSES_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 SETS_CORES = re.compile(r"-[cj].*|--(cores|jobs|profile)(=.*)?")
@@ -98,9 +98,9 @@ def status(
     config: Overrides = None,
 ) -> None:
     """List the cells as done, stale, failed or missing, with the cost still to come."""
-    from driftlab.study.layout import job_files
-    from driftlab.study.seals import Seals
-    from driftlab.study.upkeep import cell_statuses
+    from driftlab.study.folder.layout import job_files
+    from driftlab.study.folder.seals import Seals
+    from driftlab.study.running.upkeep import cell_statuses
     from driftlab.support.wording import duration, printable
 
     plan = _plan(file, config)
@@ -151,8 +151,9 @@ def clean(
     config: Overrides = None,
 ) -> None:
     """Remove the intermediate files that neither the config nor the last summary needs."""
-    from driftlab.study import locks, owner
-    from driftlab.study.upkeep import superseded_files
+    from driftlab.study.folder import locks
+    from driftlab.study.running import owner
+    from driftlab.study.running.upkeep import superseded_files
 
     plan = _plan(file, config)
     if not plan.root.is_dir():
@@ -176,8 +177,8 @@ def _choice(*values: Any) -> dict[str, Any]:
 
 
 def _plan(file: Path, overrides: list[str] | None) -> "Plan":
-    from driftlab.study.config import parse_overrides
-    from driftlab.study.plan import load_plan
+    from driftlab.study.design.config import parse_overrides
+    from driftlab.study.design.plan import load_plan
 
     return load_plan([file], parse_overrides(overrides or []))
 
@@ -192,7 +193,7 @@ def _snakemake(file: Path | None, arguments: list[str]) -> None:
     command += ["--snakefile", str(workflow_folder() / "Snakefile")]
     if not any(map(SETS_CORES.fullmatch, arguments)):
         command += ["--cores", "all"]
-    from driftlab.study.config import check_snakemake_arguments
+    from driftlab.study.design.config import check_snakemake_arguments
 
     # Snakemake reads the config before the workflow can, and sets no limit to it.
     check_snakemake_arguments((command + arguments)[3:])

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from driftlab.data.columns import by_coordinate, step_times
-from driftlab.study.plan import Plan
+from driftlab.study.design.plan import Plan
 from driftlab.study.stages.fit import raw_chunks
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from driftlab.study import layout, outputs
-from driftlab.study.locks import publishing
+from driftlab.study.folder import layout, outputs
+from driftlab.study.folder.locks import publishing
 from driftlab.study.report import figures as study_figures
 from driftlab.study.report import tables as study_tables
 from driftlab.study.report.tables import Table, by_estimator

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from driftlab.study.rates import LADDER
-from driftlab.study.summary import SETTING
+from driftlab.study.summary.rates import LADDER
+from driftlab.study.summary.tables import SETTING
 from driftlab.support.wording import duration, figure, printable, with_error
 
 TITLES = {"delta": "δ"}

@@ -18,13 +18,14 @@ from driftlab.data.observations import Observations
 from driftlab.simulation.model import Model
 from driftlab.simulation.paths import CHUNK_VALUES, explosion_message
 from driftlab.simulation.streams import stream
-from driftlab.study import layout, plugins, sources
-from driftlab.study.scoring import Scorer
-from driftlab.study.series import read_series
+from driftlab.study.design import plugins, sources
+from driftlab.study.folder import layout
 from driftlab.study.stages.observe import start_noise
+from driftlab.study.stages.scoring import Scorer
+from driftlab.study.stages.series import read_series
 from driftlab.study.stages.simulate import start_paths
-from driftlab.study.stopwatch import Stopwatch
-from driftlab.study.worker import OverdueError, supervised
+from driftlab.study.stages.stopwatch import Stopwatch
+from driftlab.study.stages.worker import OverdueError, supervised
 from driftlab.support.arrays import Array
 from driftlab.support.atomic import write_text
 from driftlab.support.errors import InputError, SetupError

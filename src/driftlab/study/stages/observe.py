@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from driftlab.simulation.noise import Noise, NoiseStream
-from driftlab.study import keys, layout
-from driftlab.study.series import read_chunks, write_series
+from driftlab.study.folder import layout
+from driftlab.study.records import keys
+from driftlab.study.stages.series import read_chunks, write_series
 
 
 def start_noise(spec: dict[str, Any], replicate: int) -> NoiseStream:

@@ -8,8 +8,8 @@ from typing import Any
 from driftlab.simulation.model import Model
 from driftlab.simulation.paths import Paths
 from driftlab.simulation.streams import stream
-from driftlab.study import layout
-from driftlab.study.series import write_series
+from driftlab.study.folder import layout
+from driftlab.study.stages.series import write_series
 
 TEST_POINTS = 4096
 

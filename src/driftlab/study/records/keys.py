@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-LIBRARY_ROOT = Path(__file__).parents[2]
+LIBRARY_ROOT = Path(__file__).parents[3]
 DOCUMENTED = (ast.Module, ast.FunctionDef, ast.ClassDef)
 MAY_IMPORT = (ast.Import, ast.ImportFrom, ast.Constant, ast.Call)
 

@@ -9,7 +9,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from driftlab.study import keys
+from driftlab.study.records import keys
 from driftlab.support.compiled import import_file
 from driftlab.support.errors import InputError
 

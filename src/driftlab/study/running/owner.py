@@ -7,8 +7,8 @@ from pathlib import Path
 
 import yaml
 
-from driftlab.study import layout
-from driftlab.study.plan import load_plan
+from driftlab.study.design.plan import load_plan
+from driftlab.study.folder import layout
 from driftlab.support.errors import InputError, SetupError
 
 PLACE_KEYS = ("study", "results_dir")

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from driftlab.models import formula
-from driftlab.study.config import SchemeConfig
+from driftlab.study.design.config import SchemeConfig
 from driftlab.support.errors import InputError, naming
 
 MAX_POINTS = 1e11

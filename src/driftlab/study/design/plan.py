@@ -9,10 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from driftlab.study import keys, layout
-from driftlab.study.cells import Cell, resolve_cells
-from driftlab.study.config import StudyConfig, load_config
-from driftlab.study.grid import Grid
+from driftlab.study.design.cells import Cell, resolve_cells
+from driftlab.study.design.config import StudyConfig, load_config
+from driftlab.study.design.grid import Grid
+from driftlab.study.folder import layout
+from driftlab.study.records import keys
 from driftlab.support.atomic import write_text
 from driftlab.support.errors import InputError, unknown
 
@@ -52,10 +53,12 @@ class Plan:
 
     @cached_property
     def key(self) -> str:
-        package = Path(__file__).parents[1]
+        package = Path(__file__).parents[2]
         report = package / "study/report/page.py"
         data = [*package.glob("support/templates/*"), *package.glob("study/*.csv")]
-        return keys.digest(self.manifest, keys.module_key("driftlab.study.summary", report, *data))
+        return keys.digest(
+            self.manifest, keys.module_key("driftlab.study.summary.tables", report, *data)
+        )
 
     @property
     def manifest_name(self) -> str:

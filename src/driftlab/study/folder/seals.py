@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from driftlab.study import layout
+from driftlab.study.folder import layout
 
 PARQUET_END = b"PAR1"
 

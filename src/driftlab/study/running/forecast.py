@@ -7,9 +7,10 @@ from collections.abc import Iterator
 from statistics import mean
 from typing import NamedTuple
 
-from driftlab.study import costs, layout
-from driftlab.study.costs import Spec
-from driftlab.study.plan import Plan
+from driftlab.study.design.plan import Plan
+from driftlab.study.folder import layout
+from driftlab.study.running import costs
+from driftlab.study.running.costs import Spec
 
 RANGE_AND_KEY = re.compile(r"(\.r\d+)?-[0-9a-f]{16}$")
 

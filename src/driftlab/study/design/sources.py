@@ -11,7 +11,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
-from driftlab.study import keys, plugins
+from driftlab.study.design import plugins
+from driftlab.study.records import keys
 
 CODE_SUFFIXES = (".py", ".so")
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from driftlab.study import layout
-from driftlab.study.cells import Cell
-from driftlab.study.forecast import Forecast
-from driftlab.study.plan import Plan
+from driftlab.study.design.cells import Cell
+from driftlab.study.design.plan import Plan
+from driftlab.study.folder import layout
+from driftlab.study.running.forecast import Forecast
 
 State = Literal["done", "stale", "failed", "missing"]
 KEYED = re.compile(r"[\w.]+-[0-9a-f]{16}")

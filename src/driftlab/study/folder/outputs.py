@@ -11,9 +11,9 @@ from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from driftlab.study import layout
-from driftlab.study.keys import digest
-from driftlab.study.seals import checksum
+from driftlab.study.folder import layout
+from driftlab.study.folder.seals import checksum
+from driftlab.study.records.keys import digest
 from driftlab.support.errors import InputError
 
 BEING_WRITTEN = ""  # in place of a checksum

@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from typing import Any
 
-from driftlab.study.stopwatch import Stopwatch
+from driftlab.study.stages.stopwatch import Stopwatch
 from driftlab.support.errors import SetupError
 
 INTERRUPTS = {signal.SIGINT, signal.SIGTERM}

@@ -10,9 +10,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from driftlab.study import costs, layout, locks, outputs, owner
-from driftlab.study.plan import load_plan
-from driftlab.study.seals import Seals
+from driftlab.study.design.plan import load_plan
+from driftlab.study.folder import layout, locks, outputs
+from driftlab.study.folder.seals import Seals
+from driftlab.study.running import costs, owner
 from driftlab.support.atomic import write_text
 from driftlab.support.errors import InputError, SetupError, naming
 
@@ -100,12 +101,12 @@ class Driver:
         link = self.root / layout.LIBRARY / "driftlab"
         link.parent.mkdir(exist_ok=True)
         link.unlink(missing_ok=True)
-        link.symlink_to(Path(__file__).resolve().parents[1])
+        link.symlink_to(Path(__file__).resolve().parents[2])
 
     def salvage(self) -> None:
         """Summarise what did finish, so that no number of an earlier config is left standing."""
-        from driftlab.study import summary
         from driftlab.study.report import page as study_page
+        from driftlab.study.summary import tables as summary
 
         if shutil.disk_usage(self.root).free < LOW_DISK:  # the logs then cannot say so
             print(f"driftlab: the disk of {self.root} is full, or nearly", file=sys.stderr)

@@ -18,11 +18,11 @@ from driftlab.models.smoothness import Smoothness
 from driftlab.simulation.model import Model, build_model
 from driftlab.simulation.paths import MAX_STEPS, check_simulator
 from driftlab.simulation.pilot import rough_substeps
-from driftlab.study import plugins, sources
-from driftlab.study.config import EstimatorConfig, ModelConfig, NoiseConfig, StudyConfig
-from driftlab.study.families import family_drift
-from driftlab.study.grid import Grid
-from driftlab.study.schemes import MAX_POINTS, Sampling, rungs
+from driftlab.study.design import plugins, sources
+from driftlab.study.design.config import EstimatorConfig, ModelConfig, NoiseConfig, StudyConfig
+from driftlab.study.design.families import family_drift
+from driftlab.study.design.grid import Grid
+from driftlab.study.design.schemes import MAX_POINTS, Sampling, rungs
 from driftlab.support.errors import InputError, naming
 
 MAX_SERIES_VALUES = 2**28

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from driftlab.models.smoothness import Smoothness
-from driftlab.study.schemes import BLOCK_EXPONENTS
+from driftlab.study.design.schemes import BLOCK_EXPONENTS
 from driftlab.support.arrays import Array
 
 LADDER = ["model", "noise", "scheme", "estimator"]

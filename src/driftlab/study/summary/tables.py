@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from driftlab.study import layout, outputs
-from driftlab.study.locks import publishing
-from driftlab.study.rates import rate_table
+from driftlab.study.folder import layout, outputs
+from driftlab.study.folder.locks import publishing
+from driftlab.study.summary.rates import rate_table
 from driftlab.support.arrays import Array
 from driftlab.support.tables import write_csv, write_parquet
 
@@ -163,7 +163,7 @@ def paired_comparisons(replicates: pd.DataFrame) -> pd.DataFrame:
 def beside_printed(summary: pd.DataFrame, source: str) -> pd.DataFrame:
     """The cells that a paper also reports, with its figures beside ours."""
     keys = ["model", "noise", "delta", "N", "block"]
-    printed = pd.read_csv(Path(__file__).with_name(f"{source}.csv"), comment="#")
+    printed = pd.read_csv(Path(__file__).parents[1] / f"{source}.csv", comment="#")
     printed = printed.rename(columns={name: f"printed_{name}" for name in PRINTED})
     both = summary.astype({"block": float}).merge(printed.astype({"block": float}), on=keys)
     both = both.assign(ratio=both["risk"] / both["printed_risk"]).astype({"block": int})

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from driftlab.study.config import MAX_LABELS, StudyConfig
+from driftlab.study.design.config import MAX_LABELS, StudyConfig
 from driftlab.support.errors import InputError, unknown
 
 MAX_CELLS = 50_000

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from driftlab.study.layout import FORMAT_VERSION
+from driftlab.study.folder.layout import FORMAT_VERSION
 from driftlab.support.arrays import Array
 from driftlab.support.atomic import replacing
 

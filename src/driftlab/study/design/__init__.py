@@ -1,0 +1,1 @@
+"""From a config to its cells, and from the cells to a plan of jobs."""

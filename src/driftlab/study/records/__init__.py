@@ -1,0 +1,1 @@
+"""What a study's processes tell each other, and the keys that name it."""

@@ -1,0 +1,1 @@
+"""Running a plan through Snakemake, and looking after its results."""
