@@ -45,6 +45,18 @@ def assert_tracks(reading, *tracks):
         ("%Y%m%d%H", "h"),
         ("%Y%m%d%H%M", "10min"),
         ("%Y%m%d%H%M%S", "7s"),
+        ("%Y%m%d%H%M%S.%f", "10ms"),
+        ("%Y%j", "D"),
+        ("%Y%j%H%M", "3h"),
+        ("%y%m%d", "D"),
+        ("%y%m%d%H", "h"),
+        ("%d%m%Y", "D"),
+        ("%m%d%Y", "B"),
+        ("%G%V", "W"),
+        ("%Y.%m", "MS"),
+        ("%Y%m%d.%H", "h"),
+        ("%H%M", "2min"),
+        ("%H%M%S.%f", "250ms"),
         ("%H%M%S", "30s"),
         ("%Y%m%dT%H%M%S", "7s"),
         ("%Y%m%d %H:%M", "h"),
@@ -57,6 +69,23 @@ def test_compact_and_spaced_dates(read, name, spelling, step):
     reading = read({name: dates.strftime(spelling), "x": X}, time_unit="s")
     assert_tracks(reading, X)
     np.testing.assert_allclose(reading.observations.clock(), (dates - dates[0]).total_seconds())
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        np.arange(N) // 50 * 100 + np.arange(N) % 50,
+        2_018_001 + np.arange(N) + np.arange(N) // 100,
+        1_700_100_000_000 + 1000 * np.arange(N),
+        1_601_010_000 + 3600 * np.arange(N),
+        1950 + np.arange(N) / 100,
+        100 * np.arange(N),
+    ],
+    ids=["bursts", "dropped frames", "epoch ms", "epoch s", "decimal years", "hundreds"],
+)
+def test_plain_numbers_that_resemble_compact_dates_stay_numbers(read, times):
+    clock = read({"time": times, "x": X}).observations.clock()
+    np.testing.assert_allclose(np.diff(clock), np.diff(times))
 
 
 @pytest.mark.parametrize("origin", [100_000, 200_001, 20_200_101, 1_701_010_100, 2_020_010_100])
@@ -227,3 +256,12 @@ def test_a_code_for_a_missing_value_is_named_and_left_out(read, code):
 def test_a_code_among_the_real_values_is_a_value(read):
     x = np.minimum(990 + 10 * X, 999).round(2)
     assert_tracks(read({"time": TIMES, "x": x}), x)
+
+
+@pytest.mark.parametrize(("count", "step"), [(2, "MS"), (3, "D"), (5, "10min")])
+def test_year_month_and_day_in_columns_of_their_own(read, count, step):
+    dates = pd.date_range("1950-01-01", periods=N, freq=step)
+    names = ["year", "month", "day", "hour", "minute"][:count]
+    reading = read({name: getattr(dates, name) for name in names} | {"x": X}, time_unit="s")
+    assert_tracks(reading, X)
+    np.testing.assert_allclose(reading.observations.clock(), (dates - dates[0]).total_seconds())

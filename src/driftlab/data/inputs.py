@@ -8,8 +8,8 @@ from driftlab.data.observations import Observations
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
-MAX_DIMENSION = 100
-EVEN_TOLERANCE = 1e-4  # of a step
+MAX_DIMENSION = 100  # a wider array is more likely a table with a track in each row
+EVEN_TOLERANCE = 1e-4  # of a step: what writing times with few digits may cause
 
 
 def as_observations(y: Any, dt: float | None, times: Any, block: int | None) -> Observations:
@@ -36,9 +36,8 @@ def as_observations(y: Any, dt: float | None, times: Any, block: int | None) -> 
     if times is None:
         clocks = [_time_index(source) for source in sources]
     else:
-        clocks = (
-            list(times) if several and np.ndim(next(iter(times))) > 0 else [times] * len(tracks)
-        )
+        one_per_track = several and np.ndim(next(iter(times))) > 0
+        clocks = list(times) if one_per_track else [times] * len(tracks)
     if [len(clock) for clock in clocks] != [len(track) for track in tracks]:
         raise InputError("times: give one time for each value")
     stamps = np.concatenate([_as_seconds(clock) for clock in clocks if len(clock)])

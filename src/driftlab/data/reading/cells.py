@@ -12,6 +12,7 @@ MISSING = {
     *("-", "--", "---", "–", "—", "?", ".", "..", "*", "nd", "n.d.", "\\n"),
     *("#n/a", "#na", "#nv", "#value!", "#div/0!", "#num!", "#ref!"),
 }
+LONGEST_VALUE = 60  # characters: more than any date takes, and it keeps the patterns quick
 SPACES = " \u00a0\u202f\u2009"
 GROUPS = f"[{SPACES}'’]"
 CURRENCY = f"[{SPACES}]?[$€£¥][{SPACES}]?"
@@ -38,7 +39,7 @@ def kind(cell: str, missing: Sequence[str] = ()) -> Literal["missing", "number",
     cell = cell.strip()
     if cell.lower() in MISSING or cell in missing:
         return "missing"
-    if len(cell) > 60:
+    if len(cell) > LONGEST_VALUE:
         return "text"
     return "number" if NUMBER.fullmatch(cell) else "date" if DATE.fullmatch(cell) else "text"
 

@@ -9,13 +9,15 @@ import pandas as pd
 from pandas.tseries.api import guess_datetime_format
 
 from driftlab.data.reading import cells
+from driftlab.data.reading.compact import DAY, find_spelling
 from driftlab.data.reading.table import Column, Table
 from driftlab.data.reading.vocabulary import SECONDS, SHORT_UNITS, UNIT
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, unknown
 
 DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)([-/. ])(\d\d?)[-/. ](\d{2,4})"
-COMPACT_YEARS = (1500, 2300)
+MIDNIGHT_JUMP = 20 * 3600  # seconds: a day, less a step of up to four hours
+LONGEST_STEP_IN_SECONDS = 3000  # hourly and slower series read better in days
 FLOAT_TOLERANCE = 1e-3  # of a step: the error that holding a time in a float may cause
 
 
@@ -23,9 +25,7 @@ def read_times(table: Table, column: Column) -> tuple[Array, bool]:
     """The times, and whether they are dates or durations, which come in seconds."""
     if column.kind == "number":
         numbers = table.numbers(column)
-        if (seconds := _compact_dates(table, column, numbers)) is not None:
-            return seconds, True
-        if (seconds := _compact_clock(table, column, numbers)) is not None:
+        if (seconds := _compact(table, column, numbers)) is not None:
             return seconds, True
         return _exact(table, column, numbers), False
     if column.kind != "date":
@@ -70,60 +70,29 @@ def _exact(table: Table, column: Column, numbers: Array) -> Array:
     return times
 
 
-def _compact_dates(table: Table, column: Column, numbers: Array) -> Array | None:
-    """Seconds, if the numbers spell YYYYMM, YYMMDD, or YYYYMMDD with any of hh, mm and ss."""
-    present = np.isfinite(numbers)
-    some = numbers[present][:: 1 + int(present.sum()) // 500]
-    if not len(some) or some.min() < 1e5 or some.max() >= 1e14 or (some % 1).any():
-        return None
-    digits = len(str(int(np.median(some))))
+def _compact(table: Table, column: Column, numbers: Array) -> Array | None:
+    """Seconds, if the numbers spell dates or clock times."""
+    present = numbers[np.isfinite(numbers)]
     called_date = column.is_called("date|datum")
-    if digits == 6 and not called_date and len(np.unique(np.diff(numbers[present]))) == 1:
-        return None  # a counter: months would jump at the turn of the year
-    # Each spelling is brought to YYYYMMDDhhmmss by a factor and an offset.
-    spellings = [(10 ** (14 - digits), 0)] if digits in (8, 10, 12, 14) else []
-    if digits == 6:
-        spellings = [(10**8, 10**6)] + [(10**6, 20 * 10**12)] * called_date
-    for factor, offset in spellings:
-        # A few impossible dates are mistakes to point out. Plain numbers give many.
-        if _from_digits(some * factor + offset).notna().mean() > 0.9:
-            seconds = _seconds(_from_digits(np.where(present, numbers, 0) * factor + offset))
-            if (wrong := np.isnan(seconds) & present).any():
-                row, number = table.rows[wrong][0], numbers[wrong][0]
-                raise InputError(f"row {row}: {number:.0f} in {column} is not a date")
-            table.notes.append(f"The numbers in {column} are read as dates.")
-            return seconds
-    if called_date and digits in (7, 8) and np.ptp(np.diff(np.sort(numbers[present]))) > 0:
-        raise InputError(f"the dates in {column} are not YYYYMMDD: write them as 2020-01-31")
-    return None
-
-
-def _compact_clock(table: Table, column: Column, numbers: Array) -> Array | None:
-    """Seconds, if the numbers spell hhmmss and that reading makes their steps more even."""
-    some = numbers[np.isfinite(numbers)][:5000]
-    if len(some) < 60 or not 10**4 < some.max() < 24 * 10**4 or some.min() < 0 or (some % 1).any():
+    spelling = find_spelling(present, called_date)
+    if spelling is None:
+        as_long_as_a_date = len(present) > 1 and 1e6 <= np.median(present) < 1e8
+        if called_date and as_long_as_a_date and np.ptp(np.diff(np.sort(present))) > 0:
+            raise InputError(f"the dates in {column} are not YYYYMMDD: write them as 2020-01-31")
         return None
-    if (some % 100 >= 60).any() or (some % 10**4 >= 6000).any():
-        return None
-
-    def in_seconds(clock: Array) -> Array:
-        return 3600 * (clock // 10**4) + 60 * (clock // 100 % 100) + clock % 100
-
-    if len(np.unique(np.diff(in_seconds(some)))) >= len(np.unique(np.diff(some))):
-        return None
-    table.notes.append(f"The numbers in {column} are read as hours, minutes and seconds.")
-    return _unwrapped(table, in_seconds(numbers))
-
-
-def _from_digits(numbers: Array) -> pd.Series:
-    """NaT for a number that is no YYYYMMDDhhmmss. Archives write midnight as hour 24, too."""
-    day, clock = np.divmod(numbers.astype(np.int64), 10**6)
-    hour, minute, second = clock // 10**4, clock // 100 % 100, clock % 100
-    days, which = np.unique(day, return_inverse=True)
-    dates = pd.to_datetime(days.astype(str), format="%Y%m%d", errors="coerce")[which]
-    stamps = pd.Series(dates + pd.to_timedelta(3600 * hour + 60 * minute + second, unit="s"))
-    in_years = (COMPACT_YEARS[0] <= day // 10**4) & (day // 10**4 < COMPACT_YEARS[1])
-    return stamps.where(in_years & (clock <= 240_000) & (minute < 60) & (second <= 60))
+    seconds = spelling.seconds(numbers)
+    if (wrong := np.isnan(seconds) & np.isfinite(numbers)).any():
+        row, number = table.rows[wrong][0], numbers[wrong][0]
+        raise InputError(f"row {row}: {number:.15g} in {column} is not a date or time")
+    if not spelling.has_date:
+        table.notes.append(f"The numbers in {column} are read as clock times, {spelling}.")
+        return _unwrapped(table, seconds)
+    table.notes.append(f"The numbers in {column} are read as dates, {spelling}.")
+    if (seconds % 1 > 0).any():  # a float keeps too few decimals of so long a number
+        decimals = table.as_written(column).astype(str).str.extract(r"[.,](\d+)")[0].fillna("0")
+        seconds = np.floor(seconds)
+        return seconds - np.nanmin(seconds) + ("0." + decimals).to_numpy(float)
+    return seconds - np.nanmin(seconds)
 
 
 def _clock(table: Table, text: pd.Series) -> Array:
@@ -144,10 +113,11 @@ def _unwrapped(table: Table, seconds: Array) -> Array:
     """A clock that passes midnight starts again from zero."""
     present = np.flatnonzero(~np.isnan(seconds))
     steps = np.diff(seconds[present])
-    if np.nanmax(seconds) >= 86_400 or not (turns := np.abs(steps) > 72_000).any():
+    turns = np.abs(steps) > MIDNIGHT_JUMP
+    if np.nanmax(seconds) >= DAY or not turns.any():
         return seconds
     table.notes.append("The clock is taken to pass midnight where it jumps by about a day.")
-    seconds[present[1:]] -= 86_400 * np.cumsum(np.sign(steps) * turns)
+    seconds[present[1:]] -= DAY * np.cumsum(np.sign(steps) * turns)
     return seconds
 
 
@@ -195,7 +165,7 @@ def _day_first(table: Table, column: Column, text: pd.Series, parts: pd.DataFram
 def date_unit(step: float, wanted: str | None) -> tuple[str, float]:
     """The unit for dates whose step is so many seconds, and its length."""
     if wanted is None:
-        name = "second" if step < 3000 else "day"
+        name = "second" if step < LONGEST_STEP_IN_SECONDS else "day"
     elif (name := SHORT_UNITS.get(wanted, wanted.removesuffix("s"))) not in SECONDS:
         raise InputError(f"--time-unit: {unknown('unit for dates', wanted, SECONDS)}")
     return "s" if name == "second" else name, SECONDS[name]

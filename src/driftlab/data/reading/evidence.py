@@ -9,6 +9,10 @@ from driftlab.support.arrays import Array
 
 CLEARLY = 1.2  # a ratio of roughness that chance does not give in a few hundred rows
 MOST_RESTARTS = 0.26  # of the steps, as in runs of four rows. In shuffled rows half go back
+SHORTEST_REGULAR = 0.75  # of the median step: room for jitter and for short months
+LEAST_STEPS = 20  # fewer show no pattern
+LEAST_TURNS = 0.4  # of the steps: a measurement falls about as often as it rises
+SMALL_STEP = 0.7  # in standard deviations; shuffled numbers give about 1.15
 
 
 def roughness(values: Array, pairs: Array) -> float:
@@ -39,7 +43,7 @@ def share_against(steps: Array) -> float:
 
 def is_regular(steps: Array) -> bool:
     """Whether sorted times are those of one clock: gaps may be longer, but no step much shorter."""
-    return bool(len(steps) and steps.min() > 0.75 * np.median(steps))
+    return bool(len(steps) and steps.min() > SHORTEST_REGULAR * np.median(steps))
 
 
 def wanders(numbers: Array) -> bool:
@@ -47,6 +51,6 @@ def wanders(numbers: Array) -> bool:
     numbers = numbers[np.isfinite(numbers)]
     steps = np.diff(numbers)
     steps = steps[steps != 0]
-    if len(steps) < 20 or share_against(steps) < 0.4:
+    if len(steps) < LEAST_STEPS or share_against(steps) < LEAST_TURNS:
         return False
-    return bool(np.abs(steps).mean() < 0.7 * numbers.std())  # shuffled numbers give about 1.15
+    return bool(np.abs(steps).mean() < SMALL_STEP * numbers.std())

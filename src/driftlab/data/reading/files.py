@@ -19,7 +19,8 @@ from driftlab.data.reading.table import Column, Table
 from driftlab.support.errors import InputError, unknown
 
 MAX_BYTES = 2 * 10**9
-CHUNK_BYTES = 2**26
+CHUNK_BYTES = 2**26  # read in pieces, so that an oversized archive is refused early
+LEAST_CELLS = 40  # a sheet with fewer holds notes, and no series
 # Unicode, Western, Cyrillic and Greek. With more, a lone µ or ° passes for an East Asian character.
 ENCODINGS = [
     *("utf_8", "utf_16", "utf_32", "utf_16_le", "utf_16_be"),
@@ -158,7 +159,7 @@ def _from_workbook(content: bytes, options: ReadOptions) -> Table:
         )
     if options.sheet is not None and options.sheet not in sheets:
         raise InputError(f"--sheet: {unknown('sheet', options.sheet, sheets)}")
-    filled = [name for name, sheet in sheets.items() if sheet.count().sum() > 40]
+    filled = [name for name, sheet in sheets.items() if sheet.count().sum() > LEAST_CELLS]
     if options.sheet is None and len(filled) > 1:
         raise InputError(f"several sheets hold data: give --sheet, one of {', '.join(filled)}")
     name = options.sheet or (filled or list(sheets))[0]

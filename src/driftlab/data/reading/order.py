@@ -59,7 +59,7 @@ def _without_copies(table: Table, rows: Array, stamps: Array, track: Array, valu
 
 
 def _oldest_first(table: Table, rows: Array, stamps: Array, track: Array) -> Array:
-    steps = np.diff(stamps[rows])[np.diff(track[rows]) == 0]
+    steps = evidence.steps_in_order(stamps[rows], track[rows])
     falling = (steps < 0).sum() > (steps > 0).sum()
     if not falling or evidence.share_against(steps) > evidence.MOST_RESTARTS:
         return rows

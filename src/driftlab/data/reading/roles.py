@@ -2,10 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
+import pandas as pd
 
 from driftlab.data.reading import cells, evidence, vocabulary
+from driftlab.data.reading.compact import find_spelling
 from driftlab.data.reading.dates import labelled_unit, read_times
 from driftlab.data.reading.options import ReadOptions
 from driftlab.data.reading.table import Column, Table, choices, count_rows, typed
@@ -14,6 +17,8 @@ from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
 CLOCKS = f"{vocabulary.TIME}|{vocabulary.AGE}|{vocabulary.FRAME}"
+CALENDAR = ("year|yr|yyyy", "month|mon?|mm", "day|dd?", "hour|hr|hh", "minute|min", "second|sec")
+LISTED = 12  # columns in an error message
 MOST_STRAYS = 0.02  # of the steps of a column that is in order: the restarts between tracks
 
 
@@ -30,6 +35,7 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
         return None if name is None else table.find(option, name)
 
     blank = _drop_blank_lines(table, options)
+    _join_calendar_columns(table)
     _join_date_and_clock(table)
     if not any(name and name.isdigit() for name in (*options.columns, options.frame, options.time)):
         table.drop_copied_columns()
@@ -78,6 +84,27 @@ def _drop_blank_lines(table: Table, options: ReadOptions) -> str | None:
     )
 
 
+def _join_calendar_columns(table: Table) -> None:
+    """Year, month, day and so on become one date, unless the user gave a column its role."""
+    options = table.options
+    if options.time or options.frame or options.track or options.tracks_in:
+        return
+    values = [table.find("--column", name) for name in options.columns]
+    numeric = [c for c in table.columns if c.kind == "number" and c not in values]
+    found = (next((c for c in numeric if c.is_called(name)), None) for name in CALENDAR)
+    parts = [column for column in takewhile(bool, found) if column]
+    if len(parts) < 2 or any(column.kind == "date" for column in table.columns):
+        return
+    digits = table.numbers(parts[0])
+    for part in parts[1:]:
+        digits = 100 * digits + table.numbers(part)
+    if (digits % 1 > 0).any() or not find_spelling(digits[np.isfinite(digits)], called_date=True):
+        return
+    joined = Column(parts[0].number, ["date"], pd.Series(digits, parts[0].cells.index))
+    table.columns = [joined if c is parts[0] else c for c in table.columns if c not in parts[1:]]
+    table.notes.append(f"Joined {', '.join(part.name for part in parts)} into a date.")
+
+
 def _join_date_and_clock(table: Table) -> None:
     dated = [column for column in table.columns if column.kind == "date"]
     if len(dated) != 2 or any(column.cells.dtype.kind in "mM" for column in dated):
@@ -91,7 +118,7 @@ def _join_date_and_clock(table: Table) -> None:
 
 def _only(candidates: list[Column], what: str, option: str) -> Column | None:
     if len(candidates) > 1:
-        listed = ", ".join(choices(candidates[:12]))
+        listed = ", ".join(choices(candidates[:LISTED]))
         raise InputError(f"several columns could be {what}: give {option}, one of {listed}")
     return candidates[0] if candidates else None
 
@@ -216,8 +243,10 @@ def _counts(table: Table, column: Column) -> bool:
         return False
     if column.kind != "number" or not len(steps := _steps(table, column)):
         return False
-    return bool(not (steps % 1).any() and (column.labels or np.median(np.abs(steps)) == 1)) and (
-        _is_monotone(table, column) or column.cells.is_unique
+    whole = not (steps % 1).any()
+    named_or_by_one = bool(column.labels) or np.median(np.abs(steps)) == 1
+    return bool(
+        whole and named_or_by_one and (_is_monotone(table, column) or column.cells.is_unique)
     )
 
 
@@ -234,12 +263,14 @@ def _value_columns(
     numeric = [column for column in free if column.kind == "number"]
     if options.tracks_in == "rows":
         span = [c for c in table.columns if c.kind in ("number", "missing")]
-        first = span[0] if numeric else None
-        labelled = first and (_counts(table, first) or first.is_called(vocabulary.TRACK))
-        numeric = numeric and span[bool(labelled) :]
+        if numeric:
+            labelled = _counts(table, span[0]) or span[0].is_called(vocabulary.TRACK)
+            numeric = span[1:] if labelled else span
     else:
         measured = [column for column in numeric if not _is_spare_clock(table, column)]
-        numeric = [column for column in measured if _varies(column)] or (measured and numeric)
+        varying = [column for column in measured if _varies(column)]
+        if varying or not measured:  # constant values stay, for the fit to refuse as such
+            numeric = varying
     if not numeric:
         raise InputError(_without_values(table))
     if len(numeric) == 1 or options.tracks_in:
@@ -249,7 +280,7 @@ def _value_columns(
         return sorted(coordinates, key=lambda column: (len(column.name), column.name.lower()))
     if len(numeric) == 2 and time is None and not any(column.labels for column in numeric):
         return numeric
-    listed = ", ".join(choices(numeric[:12])) + ", …" * (len(numeric) > 12)
+    listed = ", ".join(choices(numeric[:LISTED])) + (", …" if len(numeric) > LISTED else "")
     hint = ""
     if not options.track and not options.one_track:
         rows = " or --tracks-in rows" if options.dt is not None and not options.frame else ""

@@ -6,7 +6,7 @@ import numpy as np
 
 from driftlab.support.arrays import Array
 
-NINES = re.compile(r"-?9{2,}(\.9+)?|-9\.9+|-?(7{4,}|8{4,})")
+NINES = re.compile(r"-?9{2,}(\.9+)?|-9\.9+|-?(7{4,}|8{4,})|-999\.25")  # the last: well logs
 INTEGER_LIMITS = {-(2**15), 1 - 2**15, 2**15 - 1, 2**16 - 1, -(2**31), 1 - 2**31, 2**31 - 1}
 POWER_OF_TEN = re.compile(r"-?1e\+\d\d+")
 HUGE = 1e30  # netCDF's fill value and the largest single-precision float lie beyond

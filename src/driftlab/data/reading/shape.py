@@ -9,6 +9,7 @@ from itertools import pairwise
 from driftlab.data.reading import cells
 from driftlab.data.reading.options import ReadOptions
 from driftlab.data.reading.vocabulary import TRACK
+from driftlab.support.arrays import thin
 from driftlab.support.errors import InputError
 
 # Excel's errors, such as #N/A and #DIV/0!, are cells. A lone & ends a data set of an .xvg file.
@@ -157,7 +158,7 @@ def _separator(lines: list[str], options: ReadOptions) -> str:
 
 
 def _holds_values(sample: list[list[str]], j: int, options: ReadOptions) -> bool:
-    rows = sample[:: 1 + len(sample) // SAMPLED_FIELDS]
+    rows = thin(sample, SAMPLED_FIELDS)
     kinds = Counter(cells.kind(row[j], options.missing) for row in rows if j < len(row))
     return kinds["number"] + kinds["date"] > kinds["text"]
 

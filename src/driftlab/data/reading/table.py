@@ -13,7 +13,7 @@ import pandas as pd
 
 from driftlab.data.reading import cells
 from driftlab.data.reading.options import ReadOptions
-from driftlab.support.arrays import Array
+from driftlab.support.arrays import Array, thin
 from driftlab.support.errors import InputError, unknown
 
 SAMPLED_CELLS = 300
@@ -39,8 +39,7 @@ class Column:
 
     @cached_property
     def sample(self) -> list[str]:
-        present = self.cells.dropna()
-        return [str(cell) for cell in present.iloc[:: 1 + len(present) // SAMPLED_CELLS]]
+        return [str(cell) for cell in thin(self.cells.dropna().array, SAMPLED_CELLS)]
 
     @cached_property
     def kind(self) -> str:

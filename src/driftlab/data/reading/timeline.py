@@ -35,7 +35,7 @@ def arrange(
     if clock is not None:
         stamps, dated = read_times(table, clock)
         stamps = -stamps if _runs_backward(table, clock, options) else stamps
-    by_step = options.dt is not None and (roles.frame is None or clock is None)
+    by_step = options.dt is not None and roles.frame is None
     if by_step and (np.diff(stamps[np.isfinite(stamps)]) > 0).all():
         stamps = np.arange(len(values), dtype=float)  # so a row without a time keeps its place
 
@@ -132,9 +132,8 @@ def _refuse_hidden_tracks(
 ) -> None:
     """A column with few values that differs wherever rows share a time may be the track."""
     tied = np.flatnonzero((np.diff(stamps) == 0) & within)
-    if len(tied) < LEAST_EVIDENCE or roles.track is not None or table.options.one_track:
-        return
-    if table.options.tracks_in:
+    settled = roles.track is not None or table.options.one_track or table.options.tracks_in
+    if settled or len(tied) < LEAST_EVIDENCE:
         return
     for column in table.columns:
         cells = column.cells.iloc[kept]
