@@ -44,6 +44,11 @@ def kind(cell: str, missing: Sequence[str] = ()) -> Literal["missing", "number",
     return "number" if NUMBER.fullmatch(cell) else "date" if DATE.fullmatch(cell) else "text"
 
 
+def is_clock(cell: str) -> bool:
+    """Whether it is a time of day without a date."""
+    return bool(re.fullmatch(CLOCK, cell, re.IGNORECASE))
+
+
 def decimal_mark(cells: Iterable[str]) -> Mark | None:
     """The mark that most of these numbers show beyond doubt. 1,234 and 1.234 show neither."""
     votes = 0

@@ -35,14 +35,18 @@ def read_times(table: Table, column: Column) -> tuple[Array, bool]:
     text = column.text.mask(cells.is_missing(column.text, table.options.missing))
     if text.iloc[:1000].str.contains(r":\d\d,\d").any():
         text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
-    if re.match(r"\d+ day", text.dropna().iloc[0]):
+    if re.match(r"\d+ day", _first(text)):
         seconds = _seconds(pd.to_timedelta(text, errors="coerce"))
-        table.refuse_unread(column, np.isnan(seconds), "a duration")
-        return seconds, True
-    clock_only = re.fullmatch(cells.CLOCK, text.dropna().iloc[0], re.IGNORECASE)
-    seconds = _clock(table, text) if clock_only else _seconds(_dates(table, column, text))
+    elif cells.is_clock(_first(text)):
+        seconds = _clock(table, text)
+    else:
+        seconds = _seconds(_dates(table, column, text))
     table.refuse_unread(column, np.isnan(seconds), "a date or time")
     return seconds, True
+
+
+def _first(text: pd.Series) -> str:
+    return str(text.dropna().iloc[0])
 
 
 def _seconds(stamps: pd.Series) -> Array:
@@ -123,12 +127,12 @@ def _unwrapped(table: Table, seconds: Array) -> Array:
 
 def _dates(table: Table, column: Column, text: pd.Series) -> pd.Series:
     day_first = False
-    if re.match(DAY_AND_MONTH, text.dropna().iloc[0]):
+    if re.match(DAY_AND_MONTH, _first(text)):
         parts = text.str.extract(DAY_AND_MONTH)
         day_first = _day_first(table, column, text, parts)
         table.notes.append(f"Dates are read as {'day/month' if day_first else 'month/day'}/year.")
     with warnings.catch_warnings(action="ignore"):
-        spelling = guess_datetime_format(text.dropna().iloc[0], dayfirst=day_first) or "mixed"
+        spelling = guess_datetime_format(_first(text), dayfirst=day_first) or "mixed"
         dates = pd.to_datetime(text, format=spelling, dayfirst=day_first, errors="coerce", utc=True)
         # Writers drop a time of 00:00 or a fraction of .000 from some rows.
         others = text[dates.isna()].dropna()
@@ -137,7 +141,7 @@ def _dates(table: Table, column: Column, text: pd.Series) -> pd.Series:
     if len(rest):
         unit = "ns" if "ns" in (dates.dt.unit, rest.dt.unit) else "us"
         dates = dates.dt.as_unit(unit).fillna(rest.dt.as_unit(unit))
-    if not re.search(r"\d{4}", text.dropna().iloc[0].split(":")[0]):
+    if not re.search(r"\d{4}", _first(text).split(":")[0]):
         days = dates.diff().abs() / pd.Timedelta(days=1)
         if days.max() > 300 and days.median() < 40:
             raise InputError(f"the two-digit years in {column} are ambiguous: write them in full")

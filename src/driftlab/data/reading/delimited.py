@@ -12,7 +12,15 @@ import pandas as pd
 
 from driftlab.data.reading.layout import Layout, find_layout, refuse_other_table
 from driftlab.data.reading.options import ReadOptions
-from driftlab.data.reading.shape import COMMENT, COMMENT_MARKS, WORDLESS, Shape, find_shape, split
+from driftlab.data.reading.shape import (
+    COMMENT,
+    COMMENT_MARKS,
+    WORDLESS,
+    Shape,
+    find_shape,
+    has_content,
+    split,
+)
 from driftlab.data.reading.simulators import apply_headers
 from driftlab.data.reading.table import Column, Table, count_rows
 from driftlab.support.arrays import Array
@@ -45,7 +53,7 @@ def parse_text(text: str, options: ReadOptions) -> Table:
     _refuse_cut_row(body, shape)
     end = _end_of_table(body, shape)
     body, footer = body[:end], body[end:].split("\n")
-    if prose := sum(bool(line.strip()) and not COMMENT.match(line) for line in footer):
+    if prose := sum(map(has_content, footer)):
         notes.append(f"Left out {prose} line(s) of text or totals at the end.")
     if not body.endswith("\n"):
         notes.append("The last line has no line end: check that the file is not cut short.")
@@ -85,7 +93,7 @@ def _head(text: str) -> list[str]:
     lines = (text if cut < 0 else text[:cut]).split("\n")
     live = wordless = 0
     for i, line in enumerate(lines):
-        live += bool(line.strip()) and not COMMENT.match(line)
+        live += has_content(line)
         wordless += bool(WORDLESS.fullmatch(line))
         if wordless > HEAD_ROWS or live > HEAD_LINES:
             return lines[:i]
@@ -120,7 +128,7 @@ def _is_total(line: str, body: str, shape: Shape) -> bool:
 
 def _refuse_cut_row(body: str, shape: Shape) -> None:
     line = body[body.rfind("\n") + 1 :]
-    if not line.strip() or COMMENT.match(line) or shape.ragged:
+    if not has_content(line) or shape.ragged:
         return
     starts_as_data = re.fullmatch(r"[-\d/:. T]+", line) or shape.is_data(line)
     last_is_filled = all(row[-1] for row in shape.sample)

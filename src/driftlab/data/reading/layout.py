@@ -2,12 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 from driftlab.data.reading import cells
-from driftlab.data.reading.shape import COMMENT, SAMPLED_FIELDS, Shape, split
+from driftlab.data.reading.shape import SAMPLED_FIELDS, Shape, has_content, split
 from driftlab.data.reading.vocabulary import TIME, UNIT
 from driftlab.support.errors import InputError
 
+MOST_HEADERS = 5  # rows of names, synonyms and units; those above them are titles
 LEAST_TABLE = 10  # successive lines of numbers; fewer may be part of a title or a footer
 
 
@@ -24,7 +26,7 @@ class Layout:
 def find_layout(lines: list[str], shape: Shape) -> Layout:
     separator, sample = shape.separator, shape.sample
     first = _first_row(lines, shape)
-    above = [i for i in range(first) if lines[i].strip() and not COMMENT.match(lines[i])]
+    above = [i for i in range(first) if has_content(lines[i])]
     last_two = [split(lines[i], separator) for i in above[-2:]]
     if _is_flawed_data(last_two, shape.numeric, shape.width):
         first = above.pop()
@@ -47,10 +49,9 @@ def find_layout(lines: list[str], shape: Shape) -> Layout:
 
 
 def _first_row(lines: list[str], shape: Shape) -> int:
+    data = (i for i, line in enumerate(lines) if shape.is_data(line))
     full = (i for i, line in enumerate(lines) if shape.is_data(line) and shape.is_full(line))
-    first_full = next(full, None)
-    if first_full is None:
-        first_full = next((i for i, line in enumerate(lines) if shape.is_data(line)), None)
+    first_full = next(chain(full, data), None)
     if first_full is None:
         raise InputError("it holds text, but no column of numbers")
 
@@ -113,7 +114,7 @@ def _headers(
     body: list[list[str]],
 ) -> list[list[str]]:
     headers: list[list[str]] = []
-    for i in reversed(above[-5:]):
+    for i in reversed(above[-MOST_HEADERS:]):
         row = _aligned(lines[i], separator, width, body[0], lines[first])
         if len(row) != width or (headers and 2 * sum(map(bool, row)) <= width and not _units(row)):
             break
@@ -126,8 +127,8 @@ def _headers(
         rows = (split(bare, mark) for mark in (separator, ",", " ") if bare[:1] not in ("@", "!"))
         headers = [row for row in rows if len(row) == width][:1]
     # Rows of units and of synonyms follow the names, but lines such as "operator,Ann" precede them.
-    timed = [r for r in headers if not _units(r) and any(re.fullmatch(TIME, c.lower()) for c in r)]
     named = [row for row in headers if not _units(row)]
+    timed = [row for row in named if _names_a_time(row)]
     main = (named[-1:] if width > 3 else timed[-1:] or named[:1]) or headers[:1]
     return main + [row for row in headers if row is not main[0]]
 
@@ -142,7 +143,7 @@ def _aligned(line: str, separator: str, width: int, data: list[str], data_line: 
     if len(row) == width - 1:
         if data_line.startswith('"') and line.startswith('"') and cells.kind(data[0]) != "date":
             return ["", *row]  # R's row names
-        if clocks := [j for j, cell in enumerate(data) if j and re.fullmatch(cells.CLOCK, cell)]:
+        if clocks := [j for j, cell in enumerate(data) if j and cells.is_clock(cell)]:
             return [*row[: clocks[0]], "", *row[clocks[0] :]]  # a date with a space in it
         if not data[-1]:
             return [*row, ""]
@@ -158,4 +159,8 @@ def _units(row: list[str]) -> bool:
     def is_unit(cell: str) -> bool:
         return bool(re.fullmatch(rf"[(\[].*[)\]]|{UNIT}", cell.lower()))
 
-    return any(map(is_unit, row)) and not any(re.fullmatch(TIME, cell.lower()) for cell in row)
+    return any(map(is_unit, row)) and not _names_a_time(row)
+
+
+def _names_a_time(row: list[str]) -> bool:
+    return any(re.fullmatch(TIME, cell.lower()) for cell in row)

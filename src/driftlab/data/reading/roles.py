@@ -109,8 +109,8 @@ def _join_date_and_clock(table: Table) -> None:
     dated = [column for column in table.columns if column.kind == "date"]
     if len(dated) != 2 or any(column.cells.dtype.kind in "mM" for column in dated):
         return
-    day, clock = sorted(dated, key=lambda c: bool(re.fullmatch(cells.CLOCK, c.sample[0], re.I)))
-    if ":" not in day.sample[0] and re.fullmatch(cells.CLOCK, clock.sample[0], re.IGNORECASE):
+    day, clock = sorted(dated, key=lambda c: cells.is_clock(c.sample[0]))
+    if ":" not in day.sample[0] and cells.is_clock(clock.sample[0]):
         joined = Column(day.number, day.labels + clock.labels, day.text + " " + clock.text)
         table.columns = [joined if c is day else c for c in table.columns if c is not clock]
         table.notes.append(f"Joined the dates in {day} to the times in {clock}.")

@@ -25,6 +25,11 @@ WORDLESS = re.compile(r"\s*[-+]?\d[-+\d\s.,;:|/eE]*")
 LONE_NUMBER = re.compile(r"\s*[-+−]?\d+(,\d+)?([eE][-+]?\d+)?\s*")
 
 
+def has_content(line: str) -> bool:
+    """Whether it is neither blank nor a comment."""
+    return bool(line.strip()) and not COMMENT.match(line)
+
+
 def split(line: str, separator: str) -> list[str]:
     if separator == " ":
         line = re.sub(r"[ \t]+", " ", line).strip()
@@ -64,6 +69,7 @@ class Shape:
             return False
         if not COMMENT.match(line):
             return True
+        # A label such as #2 looks like a comment.
         return self.labelled and len(split(line, self.separator)) == self.width
 
     def is_flawed(self, line: str) -> bool:
@@ -127,7 +133,7 @@ def _voting_lines(text: str, head: list[str]) -> list[str]:
     marked = [line for line in spread if re.match(r"[#@%]\w.*\d", line)]
     if len(marked) > max(len(plain), len(spread) / 2):
         return marked
-    if all(COMMENT.match(line) or not line.strip() for line in head):
+    if not any(map(has_content, head)):
         raise InputError("it holds only comments")
     return plain
 
@@ -182,7 +188,7 @@ def _label_fields(shape: Shape, lines: list[str]) -> set[int]:
 
 def _comma_separates(head: list[str], options: ReadOptions) -> bool:
     """Lines such as 3,14 are one number or two."""
-    live = [line.strip() for line in head if not COMMENT.match(line)]
+    live = [line.strip() for line in head if has_content(line)]
     numbers = [line for line in live if cells.kind(line) == "number"]
     if not any("," in line for line in numbers):
         return False
