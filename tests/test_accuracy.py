@@ -46,7 +46,7 @@ def test_the_scheme_has_weak_order_two():
     ],
 )
 def test_a_short_step_is_taken_whole(model):
-    assert schedule(model, 0.005, 100.0).substeps == 1
+    assert schedule(model, 0.005, 100.0).steps.count == 1
 
 
 def test_a_stiff_pair_has_the_lyapunov_covariance():
@@ -63,7 +63,7 @@ def test_a_steep_start_is_followed():
 
 def test_a_start_beside_a_wall_needs_no_more_steps():
     near, far = (build_model("1 - x", "sqrt(x)", start=start) for start in (1e-12, 1))
-    assert schedule(near, 0.1, 100.0).substeps <= 2 * schedule(far, 0.1, 100.0).substeps
+    assert schedule(near, 0.1, 100.0).steps.count <= 2 * schedule(far, 0.1, 100.0).steps.count
 
 
 def test_a_wall_that_absorbs_keeps_its_paths():

@@ -152,10 +152,14 @@ def evaluate(formula: str, **variables: Any) -> Any:
         return _fold(_tree(formula), FUNCTIONS | variables, np.float64)
 
 
+def state_scope(z: Array) -> dict[str, Array]:
+    """A normalised formula calls the entries of the state x1, x2, …"""
+    return dict(zip(coordinates(z.shape[1]), z.T))
+
+
 def evaluate_at(formula: str, x: Array) -> Array:
     """A normalised formula at points of shape (n, d), or (n,) for one coordinate."""
-    columns = x.reshape(len(x), 1).T if x.ndim == 1 else x.T
-    values = evaluate(formula, **dict(zip(coordinates(len(columns)), columns)))
+    values = evaluate(formula, **state_scope(x[:, None] if x.ndim == 1 else x))
     return np.broadcast_to(values, len(x))
 
 

@@ -1,12 +1,13 @@
 """Where the formulas of a model end: below zero in a square root, or at a pole.
 
 A wall is a formula that is positive inside the state space and negative beyond it, so the space
-may be a half-line, a box, a disc or a simplex.
+may be a half-line, a box, a disc or a simplex. Fitted dynamics end where the data does instead.
 """
 
 import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 
@@ -22,22 +23,41 @@ DOMAINS = {
     "atanh": "1.0 - ({}) ** 2",
     "acosh": "({}) - 1.0",
 }
+OBLIQUE_FACES = 28  # in all: round a disc, the polygon is then a circle to 0.5%
 PROBES = 2000
 BISECTIONS = 60  # enough to exhaust a float
 POLE_GROWTH = 100  # over a millionfold approach; a removable singularity does not grow
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Walls:
     formulas: tuple[str, ...] = ()
     has_pole: bool = False
+    faces: Array | None = None  # flat and reflecting: rows of an outward normal, then its distance
 
     def inside(self, x: Array) -> Array:
         """For each row of x, whether it is on the right side of every wall."""
         inside = np.ones(len(x), dtype=bool)
         for wall in self.formulas:
             inside &= evaluate_at(wall, x) >= 0
+        if self.faces is not None:
+            inside &= (x @ self.faces[:, :-1].T <= self.faces[:, -1]).all(axis=1)
         return inside
+
+
+def faces_round(states: Array, axes: Sequence[int]) -> Array:
+    """A polytope that just holds the states, with faces at even angles in each plane of `axes`."""
+    size = states.shape[1]
+    directions = [sign * np.eye(size)[axis] for axis in axes for sign in (1, -1)]
+    planes = list(combinations(axes, 2))
+    per_quadrant = OBLIQUE_FACES // (4 * len(planes)) if planes else 0
+    for first, second in planes:
+        for angle in np.linspace(0, 2 * np.pi, 4 * (per_quadrant + 1), endpoint=False):
+            directions.append(np.zeros(size))
+            directions[-1][[first, second]] = np.cos(angle), np.sin(angle)
+    distinct = np.unique(np.round(directions, 12).reshape(-1, size), axis=0)
+    normals = distinct / states.std(axis=0).clip(np.finfo(float).tiny ** 0.5)
+    return np.column_stack([normals, (states @ normals.T).max(axis=0)])
 
 
 def find_walls(formulas: Sequence[str], centre: Array) -> Walls:

@@ -5,11 +5,11 @@ states measures that change at the step's own scale, so kinks and rough drifts n
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from driftlab.models.walls import Walls
-from driftlab.simulation.model import Model
+from driftlab.models.dynamics import Dynamics
 from driftlab.support.arrays import Array
 
 # In relaxation times. The error is of second order in it: 0.1% of the variance of a linear model.
@@ -26,7 +26,7 @@ POLE_PUSH = 2.0  # next to a pole, the drift moves a path by at most this many t
 
 
 def substeps_needed(
-    model: Model, walls: Walls, states: Array, spread: Array, dt: float, in_passing: bool = False
+    dynamics: Dynamics, states: Array, spread: Array, dt: float, in_passing: bool = False
 ) -> int:
     """For paths that visit `states`. `spread` is the unit of each coordinate.
 
@@ -35,7 +35,7 @@ def substeps_needed(
     """
     substeps = 1
     while substeps < MAX_SUBSTEPS:
-        by_drift, by_diffusion = _excess(model, walls, states, spread, dt / substeps)
+        by_drift, by_diffusion = _excess(dynamics, states, spread, dt / substeps)
         excess = by_drift if in_passing else max(by_drift, by_diffusion)
         if excess <= 1:
             break
@@ -43,46 +43,62 @@ def substeps_needed(
     return substeps
 
 
-def least_substeps(model: Model) -> int:
-    noisy = [any(entry != "0.0" for entry in row) for row in model.diffusion]
+def spread_of(states: Array) -> Array:
+    """The unit of each coordinate: its range, or 1 if it has not moved."""
+    spread = np.ptp(states, axis=0)
+    return np.where(spread > 0, spread, 1.0)
+
+
+def substeps_for(dynamics: Dynamics, samples: Sequence[Array], dt: float) -> int:
+    """For paths that pass through each sample of states, and stay among the last."""
+    spread = spread_of(samples[-1])
+    needed = [least_substeps(dynamics)]
+    for states in samples:
+        in_passing = states is not samples[-1] or not np.ptp(states, axis=0).any()
+        needed.append(substeps_needed(dynamics, states, spread, dt, in_passing))
+    return max(needed)
+
+
+def least_substeps(dynamics: Dynamics) -> int:
+    noisy = dynamics.noisy
     return SUBSTEPS_OF_AN_INTEGRAL if any(noisy) and not all(noisy) else 1
 
 
-def drift_limit(model: Model, walls: Walls, states: Array, h: float) -> float:
+def drift_limit(dynamics: Dynamics, states: Array, h: float) -> float:
     """The size at which a step cuts off the drift: a pole would throw a path any distance."""
-    if not walls.has_pole:
+    if not dynamics.walls.has_pole:
         return math.inf
-    noise = model.latent_noise(states, _shocks(model, states)) / math.sqrt(h)
-    speed = np.abs(model.latent_drift(states)) + np.abs(noise)
+    noise = dynamics.noise(states, _shocks(dynamics, states)) / math.sqrt(h)
+    speed = np.abs(dynamics.flow(states)) + np.abs(noise)
     return POLE_PUSH * float(np.nanmedian(speed, axis=0).max())
 
 
-def _shocks(model: Model, states: Array) -> Array:
-    return np.random.default_rng(0).standard_normal((len(states), model.noises))
+def _shocks(dynamics: Dynamics, states: Array) -> Array:
+    return np.random.default_rng(0).standard_normal((len(states), dynamics.diffusion.noises))
 
 
-def _excess(model: Model, walls: Walls, states: Array, spread: Array, h: float) -> Array:
+def _excess(dynamics: Dynamics, states: Array, spread: Array, h: float) -> Array:
     """Roughly how many times too long a step of h is for the drift, and for the diffusion."""
-    shocks = _shocks(model, states)
-    limit = drift_limit(model, walls, states, h)
+    shocks = _shocks(dynamics, states)
+    limit = drift_limit(dynamics, states, h)
     with np.errstate(all="ignore"):
-        drift = model.latent_drift(states).clip(-limit, limit)
-        noise = model.latent_noise(states, shocks)
+        drift = dynamics.flow(states).clip(-limit, limit)
+        noise = dynamics.noise(states, shocks)
         move = h * drift + math.sqrt(h) * noise
         # A step through a wall stops there. Half of it, the other way, shows as much change.
         ends = states + move
-        ends = np.where(walls.inside(ends)[:, None], ends, states - move / 2)
-        kept = walls.inside(ends)
+        ends = np.where(dynamics.walls.inside(ends)[:, None], ends, states - move / 2)
+        kept = dynamics.walls.inside(ends)
         if not kept.any():
             return np.full(2, math.inf)
 
         def mean_square(values: Array) -> Array:
             return np.mean(values[kept] ** 2, axis=0)
 
-        drift_change = model.latent_drift(ends).clip(-limit, limit) - drift
+        drift_change = dynamics.flow(ends).clip(-limit, limit) - drift
         # Other shocks than those that made the step, which would weigh the long steps more.
         others = np.roll(shocks, 1, axis=0)
-        noise_change = model.latent_noise(ends, others) - model.latent_noise(states, others)
+        noise_change = dynamics.noise(ends, others) - dynamics.noise(states, others)
         rate = math.sqrt(_ratio(mean_square(drift_change / spread), mean_square(move / spread)))
         diffusion_change = _ratio(mean_square(noise_change / spread), mean_square(noise / spread))
     excess = [rate * h / LONGEST_STEP, diffusion_change / LARGEST_DIFFUSION_CHANGE]

@@ -1,7 +1,8 @@
 """The inner loops of simulation: a template that `compiled.specialise` completes per model.
 
 A point is a tuple, which stays in registers. The definitions down to `drift_slope` are those of a
-Brownian motion; `source.py` writes the model's own, which replace them.
+Brownian motion; `source.py` writes the model's own, which replace them, and which use
+the imports that seem unused.
 """
 
 import math
@@ -12,18 +13,25 @@ from numba import njit
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from driftlab.models.field_kernels import field_value, triangular_root  # noqa: F401
+from driftlab.simulation.sines import cos, sin  # noqa: F401
+from driftlab.support.stack import matrix, vector  # noqa: F401
+
 Array = NDArray[np.float64]
 Point = Any  # a tuple of DIMENSION floats
+Fitted = Any  # the packed drift, diffusion and faces, each None where formulas take its place
 # The position; the anchor, where the coefficients were last evaluated; and the drift there.
 State = tuple[Point, Point, Point]
-inlined = njit(forceinline=True, error_model="numpy", fastmath={"contract"})
+# Only the kernels allocate, so the rest need not count references.
+inlined = njit(forceinline=True, error_model="numpy", fastmath={"contract"}, _nrt=False)
 kernel = njit(cache=True, error_model="numpy", fastmath={"contract"})
 
 DIMENSION = NOISES = 1
 ORIGIN = (0.0,)
 LANES = 16  # two of the widest vector registers
 BUFFERED_STEPS = 128  # of shocks for each lane, which then fit the processor's cache
-WALL_BISECTIONS = 30
+WALL_BISECTIONS = 30  # to a billionth of a step
+REFLECTING = False
 
 
 @inlined
@@ -47,7 +55,7 @@ def replaced(x: Point, axis: int, value: float) -> Point:
 
 
 @inlined
-def drift_at(x: Point) -> Point:
+def drift_at(x: Point, fitted: Fitted) -> Point:
     return (0.0,)
 
 
@@ -58,13 +66,24 @@ def limited(drift: Point, limit: float) -> Point:
 
 
 @inlined
-def shaken(x: Point, anchor: Point, dw: Point) -> Point:
+def shaken(x: Point, anchor: Point, dw: Point, fitted: Fitted) -> Point:
     """x + σ(anchor) ΔW."""
     return (x[0] + dw[0],)
 
 
 @inlined
-def outside(x: Point) -> bool:
+def outside(x: Point, fitted: Fitted) -> bool:
+    return False
+
+
+@inlined
+def beyond_a_face(x: Point, faces: Array) -> bool:
+    for face in range(len(faces)):
+        along = 0.0
+        for j in range(DIMENSION):
+            along += faces[face, j] * x[j]
+        if along > faces[face, DIMENSION]:
+            return True
     return False
 
 
@@ -83,43 +102,17 @@ def drift_slope(x1: float) -> float:
     return 0.0
 
 
-@inlined
-def shifted_sine(x: float, shift: float) -> float:
-    """sin(x + shift·π), without the library call that would stop the lanes from vectorising."""
-    turns = np.rint(x * (1 / math.pi) + shift)
-    # π in two parts keeps the reduction accurate for large arguments.
-    r = (x - (turns - shift) * 3.1415926218032837) - (turns - shift) * 3.178650954705639e-08
-    signed = r * (1.0 - 2.0 * abs(turns - 2.0 * np.rint(0.5 * turns)))
-    r2 = r * r
-    r4 = r2 * r2
-    r8 = r4 * r4
-    low = (1.0 - r2 * (1 / 6)) + r4 * (1 / 120 - r2 * (1 / 5040))
-    middle = (1 / 362880 - r2 * (1 / 39916800)) + r4 * (1 / 6227020800 - r2 * (1 / 1307674368e3))
-    high = 1 / 355687428096e3 - r2 * (1 / 121645100408832e3)
-    return signed * (low + r8 * (middle + r8 * high))
-
-
-@inlined
-def sin(x: float) -> float:
-    return shifted_sine(x, 0.0)
-
-
-@inlined
-def cos(x: float) -> float:
-    return shifted_sine(x, 0.5)
-
-
-@njit(error_model="numpy")
-def towards(inner: Point, target: Point) -> Point:
+@njit(error_model="numpy", _nrt=False)
+def towards(inner: Point, target: Point, fitted: Fitted) -> Point:
     """Move each coordinate of `inner` to that of `target`, or as far as the walls allow."""
     for axis in range(DIMENSION):
         reached, blocked = inner[axis], target[axis]
-        if not outside(replaced(inner, axis, blocked)):
+        if not outside(replaced(inner, axis, blocked), fitted):
             reached = blocked
         else:
             for _ in range(WALL_BISECTIONS):
                 middle = (reached + blocked) / 2
-                if outside(replaced(inner, axis, middle)):
+                if outside(replaced(inner, axis, middle), fitted):
                     blocked = middle
                 else:
                     reached = middle
@@ -128,35 +121,41 @@ def towards(inner: Point, target: Point) -> Point:
 
 
 @inlined
-def confined(x: Point, inner: Point) -> Point:
+def confined(x: Point, inner: Point, fitted: Fitted) -> Point:
     """A model with walls has `kept_inside` in its place."""
     return x
 
 
 @inlined
-def kept_inside(x: Point, inner: Point) -> Point:
-    return towards(inner, x) if outside(x) else x
+def kept_inside(x: Point, inner: Point, fitted: Fitted) -> Point:
+    return towards(inner, x, fitted) if outside(x, fitted) else x
 
 
 @inlined
-def euler_step(x: Point, anchor: Point, drift: Point, dw: Point, constants: Array) -> State:
+def euler_step(
+    x: Point, anchor: Point, drift: Point, dw: Point, constants: Array, fitted: Fitted
+) -> State:
     h = constants[0]
     # The position may stray past a wall, while the coefficients and the output stop at it. Unlike
     # reflection, this "full truncation" adds no drift (Lord, Koekkoek and van Dijk, 2010).
-    anchor = confined(x, anchor)
-    return shaken(plus(x, h, drift_at(anchor)), anchor, dw), anchor, drift
+    anchor = confined(x, anchor, fitted)
+    return shaken(plus(x, h, drift_at(anchor, fitted)), anchor, dw, fitted), anchor, drift
 
 
 @inlined
-def trapezoidal_step(x: Point, anchor: Point, drift: Point, dw: Point, constants: Array) -> State:
+def trapezoidal_step(
+    x: Point, anchor: Point, drift: Point, dw: Point, constants: Array, fitted: Fitted
+) -> State:
     """Heun's rule, where the drift at the predictor also serves the next step.
 
     So weak order 2, for a constant σ, costs no more evaluations than Euler's scheme.
     """
     h, drift_limit = constants[0], constants[1]
-    predicted = plus(shaken(x, anchor, dw), h, drift)
-    anchor = confined(predicted, anchor)
-    drift_ahead = limited(drift_at(anchor), drift_limit)
+    predicted = plus(shaken(x, anchor, dw, fitted), h, drift)
+    anchor = confined(predicted, anchor, fitted)
+    if REFLECTING:
+        predicted = anchor
+    drift_ahead = limited(drift_at(anchor, fitted), drift_limit)
     return plus(plus(predicted, -h / 2, drift), h / 2, drift_ahead), anchor, drift_ahead
 
 
@@ -182,6 +181,7 @@ def advance_path(
     rng: Generator,
     state: Array,
     constants: Array,
+    fitted: Fitted,
     root_h: float,
     substeps: int,
     averaged: int,
@@ -196,8 +196,10 @@ def advance_path(
             for _ in range(substeps):
                 for k in range(NOISES):
                     shocks[k, 0] = root_h * rng.standard_normal()
-                x, anchor, drift = step(x, anchor, drift, load_shocks(shocks, 0, 0), constants)
-            total = plus(total, 1.0, observed(confined(x, anchor)))
+                x, anchor, drift = step(
+                    x, anchor, drift, load_shocks(shocks, 0, 0), constants, fitted
+                )
+            total = plus(total, 1.0, observed(confined(x, anchor, fitted)))
         for j in range(DIMENSION):
             out[row, j] = total[j] * (1 / averaged)
     store(state, 0, (x, anchor, drift))
@@ -208,6 +210,7 @@ def advance_lanes(
     rngs: tuple[Generator, ...],
     saved: Array,
     constants: Array,
+    fitted: Fitted,
     root_h: float,
     substeps: int,
     averaged: int,
@@ -234,7 +237,7 @@ def advance_lanes(
             for lane in range(lanes):
                 x, anchor, drift = load_state(state, lane)
                 dw = load_shocks(shocks, k * NOISES, lane)
-                store(state, lane, step(x, anchor, drift, dw, constants))
+                store(state, lane, step(x, anchor, drift, dw, constants, fitted))
             steps += 1
             if steps < substeps:
                 continue

@@ -1,13 +1,19 @@
-"""A diffusion given by formulas, and its true coefficients."""
+"""A diffusion as a user states it: formulas, and how to simulate them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from driftlab.models import formula
+from driftlab.models.diffusion import FormulaDiffusion
+from driftlab.models.dynamics import Dynamics
+from driftlab.models.fields import FormulaField
 from driftlab.models.formula import evaluate_at
+from driftlab.models.invariant import attractor, invariant_cdf, real_line
+from driftlab.models.walls import find_walls
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, naming, unknown
 
@@ -16,6 +22,7 @@ Formula = str | float
 Drift = Formula | Sequence[Formula]
 Diffusion = Formula | Sequence[Formula] | Sequence[Sequence[Formula]]
 MAX_DIMENSION = 100
+KEPT_MODELS = 64
 
 
 @dataclass(frozen=True)
@@ -46,30 +53,21 @@ class Model:
         return len(self.drift)
 
     @property
-    def noises(self) -> int:
-        """The number of independent Brownian motions."""
-        return len(self.diffusion[0])
+    def dynamics(self) -> Dynamics:
+        """Of Z, with the walls round the place where its paths begin."""
+        return _dynamics(self)
 
     @property
-    def formulas(self) -> list[str]:
-        return [*self.drift, *(entry for row in self.diffusion for entry in row)]
+    def centre(self) -> Array:
+        """A state among those where paths begin."""
+        if self.start is not None:
+            return np.array(self.start)
+        return np.array([_attractor(self)]) if self.dimension == 1 else np.zeros(self.dimension)
 
-    def latent_noise(self, z: Array, shocks: Array) -> Array:
-        """σ(z) times a vector of shocks, at each row."""
-        noise = np.zeros(z.shape)
-        for j, row in enumerate(self.diffusion):
-            for k, entry in enumerate(row):
-                if entry != "0.0":
-                    noise[:, j] += evaluate_at(entry, z) * shocks[:, k]
-        return noise
-
-    def latent_drift(self, z: Array) -> Array:
-        return np.stack([evaluate_at(entry, z) for entry in self.drift], axis=1)
-
-    def latent_variance(self, z: Array) -> Array:
-        """σ²(z), in one dimension."""
-        with np.errstate(over="ignore"):
-            return np.sum([evaluate_at(entry, z) ** 2 for entry in self.diffusion[0]], axis=0)
+    def invariant_quantiles(self, levels: Array) -> Array:
+        """Of Z, in one dimension."""
+        grid, cdf = _invariant_cdf(self)
+        return np.interp(levels, cdf, grid)
 
     def constant_diffusion(self) -> Array:
         if not all(formula.is_constant(entry) for row in self.diffusion for entry in row):
@@ -79,24 +77,39 @@ class Model:
     def true_drift(self, x: Array) -> Array:
         """The drift of X at points of shape (n, d); by Itô's formula under a transform."""
         if not self.transform:
-            return self.latent_drift(x)
-        z = self._untransform(x[:, 0])
+            return self.dynamics.drift(x)
+        z = self._untransform(x[:, 0])[:, None]
         slope, curvature = (evaluate_at(entry, z) for entry in self.transform[1:])
-        drift = slope * self.latent_drift(z)[:, 0] + curvature * self.latent_variance(z) / 2
-        return drift[:, None]
+        drift, variance = self.dynamics.drift(z), self.dynamics.variance(z)
+        return slope[:, None] * drift + curvature[:, None] * variance / 2
 
     def _untransform(self, x: Array) -> Array:
         z_table, x_table = _transform_table(self.transform[0])
         z = np.interp(x, x_table, z_table, left=np.nan, right=np.nan)
-        for _ in range(2):
+        for _ in range(2):  # Newton's method, from the table's few digits
             z = z - (evaluate_at(self.transform[0], z) - x) / evaluate_at(self.transform[1], z)
         return z
 
 
-def real_line(points: int) -> Array:
-    """A grid that is equally fine, in relative terms, at every scale from 1e-12 to 1e12."""
-    half = np.geomspace(1e-12, 1e12, points // 2)
-    return np.concatenate([-half[::-1], [0.0], half])
+# A study rebuilds the same few models many times, so what follows from one is kept by its value.
+def _without_walls(model: Model) -> Dynamics:
+    return Dynamics(FormulaField(model.drift), FormulaDiffusion(model.diffusion))
+
+
+@lru_cache(maxsize=KEPT_MODELS)
+def _dynamics(model: Model) -> Dynamics:
+    formulas = [*model.drift, *(entry for row in model.diffusion for entry in row)]
+    return replace(_without_walls(model), walls=find_walls(formulas, model.centre))
+
+
+@lru_cache(maxsize=KEPT_MODELS)
+def _attractor(model: Model) -> float:
+    return attractor(_without_walls(model))
+
+
+@lru_cache(maxsize=KEPT_MODELS)
+def _invariant_cdf(model: Model) -> tuple[Array, Array]:
+    return invariant_cdf(model.dynamics, _attractor(model))
 
 
 def _transform_table(transform: str) -> tuple[Array, Array]:

@@ -1,29 +1,13 @@
 """Measurement noise: means of q draws, and the single draws behind them."""
 
-from dataclasses import dataclass
-from typing import Literal
-
 import numpy as np
 
+from driftlab.models.measurement import Measurement
 from driftlab.simulation.streams import stream
 from driftlab.support.arrays import Array
-from driftlab.support.errors import InputError
 
-Law = Literal["none", "gaussian", "uniform", "laplace", "student"]
-CHUNK_DRAWS = 2**16
-
-
-@dataclass(frozen=True)
-class Noise:
-    law: Law
-    sd: float = 0.0
-    df: float | None = None  # Student's degrees of freedom
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.sd < np.inf:
-            raise InputError(f"the noise's sd must be a finite number of 0 or more, not {self.sd}")
-        if self.df is not None and not 2 < self.df < np.inf:
-            raise InputError(f"df: must be a finite number above 2, not {self.df}")
+CHUNK_DRAWS = 2**16  # fits the processor's cache
+Noise = Measurement
 
 
 class NoiseStream:
@@ -33,7 +17,7 @@ class NoiseStream:
     mean by the exact conditional law, so that both views show the same noise.
     """
 
-    def __init__(self, noise: Noise, seed: int, averaged: int, dimension: int) -> None:
+    def __init__(self, noise: Measurement, seed: int, averaged: int, dimension: int) -> None:
         self.noise, self.averaged, self.dimension = noise, averaged, dimension
         self.rng, self.splitting_rng = stream(seed, 0), stream(seed, 1)
 

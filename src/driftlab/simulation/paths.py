@@ -1,12 +1,12 @@
 """Stationary paths of a model, in chunks or all at once."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
 
-from driftlab.simulation import pilot, steppers
-from driftlab.simulation.invariant import NO_LAW, invariant_cdf
+from driftlab.simulation import exact, pilot, steppers
 from driftlab.simulation.model import (
     Diffusion,
     Drift,
@@ -21,7 +21,8 @@ from driftlab.support.errors import InputError
 
 MAX_VALUES = 10**9
 MAX_STEPS = 10**12
-CHUNK_VALUES = 2**21
+CHUNK_VALUES = 2**21  # 16 MB
+EXPLODED = 1e12  # times the size of the first state
 
 
 def simulate(
@@ -40,10 +41,28 @@ def simulate(
 ) -> Array:
     """Simulate dX = drift(X) dt + diffusion(X) dW at the times dt, 2·dt, …, n·dt.
 
-    X(0) is drawn from the invariant law unless `start` is given. The result has shape
-    (paths, n, d), without the first axis if `paths` is omitted and without the last if `drift`
-    is one formula. Path i depends on `seed` and i alone. The model sets the number of steps
-    between two points; `substeps` asks for that many plain Euler steps instead.
+    Args:
+        drift: A formula in `x`, or one for each coordinate, in `x1`, `x2`, …
+        diffusion: σ, as one formula, one for each coordinate, or a list of rows.
+        dt: The time between two points.
+        n: The number of points in a path.
+        paths: The number of independent paths. Path i depends on `seed` and i alone.
+        seed: Makes the result repeatable.
+        simulator: `euler` takes numerical steps. The other two are exact for the models that they
+            accept: a linear drift, or a bounded one, with a constant σ.
+        substeps: So many plain Euler steps for each point. If omitted, the model sets a number of
+            second-order steps that is accurate.
+        start: X(0). If omitted, it is drawn from the invariant law.
+        burn_in: A time to run before the first point.
+        transform: In one dimension, a formula to record in place of the state.
+
+    Returns:
+        An array of shape (paths, n, d), without the first axis if `paths` is omitted, and without
+        the last if `drift` is one formula.
+
+    Examples:
+        >>> simulate("2*x - x**3", dt=0.01, n=1000, paths=5, seed=0).shape
+        (5, 1000)
     """
     model = build_model(
         drift,
@@ -75,10 +94,10 @@ def check_size(dt: float, n: float, paths: int | None, dimension: int) -> tuple[
 
 def check_steps(model: Model, dt: float, n: int, paths: int) -> None:
     schedule = pilot.schedule(model, dt, n * dt)
-    steps = paths * (n + schedule.burn_in / dt) * schedule.substeps
+    steps = paths * (n + schedule.burn_in / dt) * schedule.steps.count
     if steps > MAX_STEPS:
         raise InputError(
-            f"n: with {schedule.substeps} steps for each point and a burn-in of "
+            f"n: with {schedule.steps.count} steps for each point and a burn-in of "
             f"{schedule.burn_in:g}, this takes {steps:.2g} steps, and the limit is {MAX_STEPS:g}"
         )
 
@@ -105,15 +124,10 @@ class Paths:
         state = _initial_state(model, rngs)
         # A stationary path that strays this far has exploded, even if it is still finite.
         stationary = model.start is None and not model.transform
-        self.limit = 1e12 * (1 + np.abs(state).max(axis=1)) if stationary else np.inf
+        self.limit = EXPLODED * (1 + np.abs(state).max(axis=1)) if stationary else np.inf
         schedule = pilot.schedule(model, dt, n * dt)
-        self.stepper: steppers.LaneStepper | steppers.BeskosRobertsStepper
-        if model.simulator == "beskos_roberts":
-            self.stepper = steppers.BeskosRobertsStepper(model, state, rngs, dt * thin)
-        else:
-            self.stepper = steppers.LaneStepper(
-                model, state, rngs, dt * thin, schedule.substeps * thin, schedule.drift_limit
-            )
+        steps = replace(schedule.steps, count=schedule.steps.count * thin)
+        self.stepper = _stepper(model, steps, state, rngs, dt * thin)
         if schedule.burn_in:
             self.advance(1, averaged=int(np.ceil(schedule.burn_in / (dt * thin))))
 
@@ -140,22 +154,25 @@ class Paths:
 def check_simulator(model: Model) -> None:
     """Refuse a model that its simulator cannot handle or start, without compiling anything."""
     if model.simulator == "ornstein_uhlenbeck":
-        steppers.linear_transition(model, 1e-9)
+        exact.linear_transition(model, 1e-9)
     if model.simulator == "beskos_roberts":
-        steppers.beskos_roberts_constants(model)
+        exact.beskos_roberts_constants(model)
     _initial_state(model, [stream(0)])
 
 
-def _initial_state(model: Model, rngs: Sequence[Generator]) -> Array:
-    if model.start is not None:
-        return np.tile(model.start, (len(rngs), 1))
+def _stepper(
+    model: Model, steps: steppers.Steps, start: Array, rngs: Sequence[Generator], dt: float
+) -> steppers.Stepper | exact.BeskosRobertsStepper:
+    if model.simulator == "beskos_roberts":
+        return exact.BeskosRobertsStepper(model, start, rngs, dt)
     if model.simulator == "ornstein_uhlenbeck":
-        slowest = -np.linalg.eigvals(steppers.affine_drift(model)[1]).real.max()
-        if slowest <= 0:
-            raise InputError(NO_LAW)
-        mean, _, spread = steppers.linear_transition(model, 50 / slowest)
-        return np.array([mean + spread @ rng.standard_normal(model.dimension) for rng in rngs])
-    if model.dimension == 1:
-        grid, cdf = invariant_cdf(model)
-        return np.interp([[rng.random()] for rng in rngs], cdf, grid)
-    return np.zeros((len(rngs), model.dimension))
+        return exact.linear_stepper(model, start, rngs, dt)
+    return steppers.numerical_stepper(model.dynamics, steps, start, rngs, dt, model.transform[:1])
+
+
+def _initial_state(model: Model, rngs: Sequence[Generator]) -> Array:
+    if model.start is None and model.simulator == "ornstein_uhlenbeck":
+        return exact.stationary_linear_states(model, rngs)
+    if model.start is None and model.dimension == 1:
+        return model.invariant_quantiles(np.array([[rng.random()] for rng in rngs]))
+    return np.tile(model.centre, (len(rngs), 1))

@@ -12,9 +12,8 @@ from functools import lru_cache
 import numpy as np
 
 from driftlab.simulation import accuracy
-from driftlab.simulation.invariant import invariant_cdf, walls_of
 from driftlab.simulation.model import Model
-from driftlab.simulation.steppers import LaneStepper
+from driftlab.simulation.steppers import Steps, numerical_stepper
 from driftlab.simulation.streams import stream
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
@@ -32,9 +31,8 @@ NO_LAW = "paths from the origin reach no invariant law: give a `start` or a `bur
 
 @dataclass(frozen=True)
 class Schedule:
-    substeps: int
+    steps: Steps
     burn_in: float
-    drift_limit: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ def schedule(model: Model, dt: float, duration: float) -> Schedule:
     is_stationary = model.start is None and model.dimension == 1
     seeks_law = model.start is None and model.burn_in is None and model.dimension > 1
     if model.simulator != "euler" or (model.substeps is not None and not seeks_law):
-        return Schedule(model.substeps or 1, burn_in)
+        return Schedule(Steps(model.substeps or 1, plain_euler=True), burn_in)
 
     samples = [first_states(model)]
     if not is_stationary:
@@ -76,45 +74,27 @@ def schedule(model: Model, dt: float, duration: float) -> Schedule:
         if seeks_law:
             burn_in = _burn_in(model, dt, spans)
     if model.substeps is not None:
-        return Schedule(model.substeps, burn_in)
-    substeps = _substeps(model, samples, dt)
-    limit = accuracy.drift_limit(model, walls_of(model), samples[-1], dt / substeps)
-    return Schedule(substeps, burn_in, limit)
+        return Schedule(Steps(model.substeps, plain_euler=True), burn_in)
+    substeps = accuracy.substeps_for(model.dynamics, samples, dt)
+    limit = accuracy.drift_limit(model.dynamics, samples[-1], dt / substeps)
+    return Schedule(Steps(substeps, drift_limit=limit), burn_in)
 
 
 @lru_cache(maxsize=1024)
 def rough_substeps(model: Model, dt: float) -> int:
     """Without a pilot, and so without compiling anything: enough to size a job."""
-    return model.substeps or _substeps(model, [first_states(model)], dt)
+    return model.substeps or accuracy.substeps_for(model.dynamics, [first_states(model)], dt)
 
 
 def first_states(model: Model) -> Array:
     """A sample of where paths are at first."""
     if model.start is None and model.dimension == 1:
-        grid, cdf = invariant_cdf(model)
-        return np.interp((np.arange(QUANTILES) + 0.5) / QUANTILES, cdf, grid)[:, None]
-    states = np.tile(model.start or np.zeros(model.dimension), (PATHS, 1))
-    with np.errstate(invalid="ignore"):
-        change = model.latent_drift(states) + model.latent_noise(states, np.ones((1, model.noises)))
-    if not np.isfinite(change).all():
+        return model.invariant_quantiles((np.arange(QUANTILES) + 0.5) / QUANTILES)[:, None]
+    states = np.tile(model.centre, (PATHS, 1))
+    coefficients = [model.dynamics.drift(states[:1]), model.dynamics.variance(states[:1])]
+    if not np.isfinite(coefficients).all():
         raise InputError(f"start: the formulas are undefined at {states[0].tolist()}: give another")
     return states
-
-
-def _substeps(model: Model, samples: list[Array], dt: float) -> int:
-    """Enough for the hardest of the samples, in the units of the last."""
-    walls, spread = walls_of(model), _spread(samples[-1])
-    needed = []
-    for states in samples:
-        in_passing = states is not samples[-1] or not np.ptp(states, axis=0).any()
-        needed.append(accuracy.substeps_needed(model, walls, states, spread, dt, in_passing))
-    return max(accuracy.least_substeps(model), *needed)
-
-
-def _spread(states: Array) -> Array:
-    """The unit of each coordinate: its range, or 1 if it has not moved."""
-    spread = np.ptp(states, axis=0)
-    return np.where(spread > 0, spread, 1.0)
 
 
 def _explore(model: Model, dt: float, horizon: float) -> list[Span]:
@@ -141,17 +121,19 @@ def _doubling_spans(model: Model, dt: float, horizon: float) -> Iterator[Span]:
     elapsed, substeps = 0.0, 1
 
     def run() -> Span:
-        limit = accuracy.drift_limit(model, walls_of(model), state, interval / substeps)
+        limit = accuracy.drift_limit(model.dynamics, state, interval / substeps)
         visited = np.empty((PATHS, RECORDS, model.dimension))
-        LaneStepper(model, state, rngs, interval, substeps, limit).fill(visited, 1)
+        steps = Steps(substeps, plain_euler=model.substeps is not None, drift_limit=limit)
+        numerical_stepper(model.dynamics, steps, state, rngs, interval).fill(visited, 1)
         return Span(RECORDS * interval, state, visited)
 
     def coarse_substeps(span: Span) -> int:
         if span.exploded:
             return accuracy.LARGEST_REFINEMENT * substeps
         states = span.states[:: RECORDS // 4 + 1]
-        walls = walls_of(model)
-        needed = accuracy.substeps_needed(model, walls, states, _spread(states), interval)
+        needed = accuracy.substeps_needed(
+            model.dynamics, states, accuracy.spread_of(states), interval
+        )
         return math.ceil(needed / COARSENESS)
 
     for _ in range(MAX_SPANS):

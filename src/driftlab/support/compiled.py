@@ -8,6 +8,7 @@ import hashlib
 import importlib.util
 import os
 import pickle
+import re
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -31,7 +32,8 @@ def specialise(template: Path, overrides: str = "") -> ModuleType:
     source = f"{template.read_text(encoding='utf-8')}\n\n{overrides}\n"
     # The nodes of a cluster share a cache, but not always a processor or an environment.
     processor = llvm.get_host_cpu_name() + llvm.get_host_cpu_features().flatten()
-    name = f"driftlab_kernel_{_digest(source, processor, numba.__version__, sys.version)}"
+    versions = (numba.__version__, sys.version)
+    name = f"driftlab_kernel_{_digest(source, _imported(source), processor, versions)}"
     path = _writable_folder() / f"{name}.py"
     if not path.exists():
         write_text(path, source)  # numba wants a file, and shows it in its errors
@@ -44,6 +46,15 @@ def specialise(template: Path, overrides: str = "") -> ModuleType:
         if numba.extending.is_jitted(kernel) and hasattr(kernel._cache, "_cache_file"):
             kernel._cache._cache_file = MachineCode(path, kernel.py_func.__qualname__)
     return module
+
+
+def _imported(source: str) -> list[object]:
+    """The text of driftlab's modules that `source` imports, and so compiles into itself."""
+    package = Path(__file__).parents[1]
+    names = re.findall(r"^from driftlab\.([\w.]+) import", source, re.MULTILINE)
+    files = (package / f"{name.replace('.', '/')}.py" for name in names)
+    texts = [file.read_text(encoding="utf-8") for file in files]
+    return [*texts, *map(_imported, texts)]
 
 
 def _digest(*parts: object) -> str:

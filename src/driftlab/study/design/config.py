@@ -9,11 +9,13 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from driftlab.estimators.settings import Components, Count, Interval, NonNegative, Positive
+from driftlab.models.measurement import Law
 from driftlab.models.smoothness import Smoothness
 from driftlab.simulation.model import MAX_DIMENSION, SimulatorName
-from driftlab.simulation.noise import Law
+from driftlab.study import yaml_text
 from driftlab.study.design import yaml_text
 from driftlab.study.design.families import Family
+from driftlab.study.families import Family
 from driftlab.support.errors import InputError, naming, unknown
 
 MAX_LABELS = 1000  # on one axis, and entries of the grid
