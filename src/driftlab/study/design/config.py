@@ -12,10 +12,8 @@ from driftlab.estimators.settings import Components, Count, Interval, NonNegativ
 from driftlab.models.measurement import Law
 from driftlab.models.smoothness import Smoothness
 from driftlab.simulation.model import MAX_DIMENSION, SimulatorName
-from driftlab.study import yaml_text
 from driftlab.study.design import yaml_text
 from driftlab.study.design.families import Family
-from driftlab.study.families import Family
 from driftlab.support.errors import InputError, naming, unknown
 
 MAX_LABELS = 1000  # on one axis, and entries of the grid
