@@ -265,3 +265,16 @@ def test_year_month_and_day_in_columns_of_their_own(read, count, step):
     reading = read({name: getattr(dates, name) for name in names} | {"x": X}, time_unit="s")
     assert_tracks(reading, X)
     np.testing.assert_allclose(reading.observations.clock(), (dates - dates[0]).total_seconds())
+
+
+def test_unlabelled_walkers_that_share_their_times_are_not_averaged(read):
+    table = {"time": np.repeat(TIMES, 2), "x": np.column_stack([X, series(1)]).ravel()}
+    with pytest.raises(InputError, match="labels their tracks"):
+        read(table)
+    assert len(read(table, one_track=True).observations.values) == 2 * N
+
+
+def test_a_lammps_dump_is_refused_by_name(tmp_path):
+    (tmp_path / "dump").write_text("".join(f"ITEM: TIMESTEP\n0\nITEM: ATOMS x\n{x}\n" for x in X))
+    with pytest.raises(InputError, match="LAMMPS dump"):
+        read_observations(tmp_path / "dump", ReadOptions(dt=1))

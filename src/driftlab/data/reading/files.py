@@ -32,6 +32,7 @@ OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password: save it as plain .xlsx",
     b"\x89HDF": "an HDF5 or netCDF file: save the series as CSV or Parquet",
     b"MATLAB ": "a MATLAB file: save the series as CSV",
+    b"ITEM: ": "a LAMMPS dump, with a table for each step: save the series as one table",
     b"\x1f\x8b": "compressed with gzip: end its name with .gz",
 }
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from driftlab.data.inputs import MAX_DIMENSION, timed_observations
 from driftlab.data.observations import Observations
-from driftlab.data.reading import vocabulary
+from driftlab.data.reading import evidence, vocabulary
 from driftlab.data.reading.dates import date_unit, labelled_unit, read_times
 from driftlab.data.reading.options import ReadOptions
 from driftlab.data.reading.order import in_order
@@ -16,6 +16,8 @@ from driftlab.data.reading.table import Column, Table, count_rows, typed
 from driftlab.data.reading.tracks import track_numbers
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
+
+FAR_APART = 2  # times a step in time; two measurements of one state differ by less than one
 
 
 def arrange(
@@ -45,7 +47,7 @@ def arrange(
         raise InputError("no row has both a time and a track")
     within = np.diff(track) == 0
     if clock is not None:
-        _refuse_hidden_tracks(table, roles, stamps, within, kept)
+        _refuse_hidden_tracks(table, roles, stamps, within, values, kept)
     if clock is not None and options.dt is None:
         stamps = _respaced(table, stamps, within, values, table.rows[kept])
     bounds = np.r_[0, np.flatnonzero(~within) + 1, len(track)]
@@ -128,9 +130,9 @@ def _respaced(table: Table, stamps: Array, within: Array, values: Array, rows: A
 
 
 def _refuse_hidden_tracks(
-    table: Table, roles: Roles, stamps: Array, within: Array, kept: Array | slice
+    table: Table, roles: Roles, stamps: Array, within: Array, values: Array, kept: Array | slice
 ) -> None:
-    """A column with few values that differs wherever rows share a time may be the track."""
+    """Rows that share a time may be several tracks: a label shows it, or else their values do."""
     tied = np.flatnonzero((np.diff(stamps) == 0) & within)
     settled = roles.track is not None or table.options.one_track or table.options.tracks_in
     if settled or len(tied) < LEAST_EVIDENCE:
@@ -144,3 +146,10 @@ def _refuse_hidden_tracks(
                 f"rows that share a time differ in {column}: give --track {typed(column)} if it "
                 "labels tracks, or --one-track if they measure the same thing"
             )
+    firsts = np.setdiff1d(np.arange(len(values)), tied + 1)
+    over_time = evidence.roughness(values[firsts], within[firsts[1:] - 1])
+    if evidence.roughness(values, tied) > FAR_APART * over_time:
+        raise InputError(
+            "rows that share a time differ far more than those at successive times: add a column "
+            "that labels their tracks, or give --one-track if they measure the same thing"
+        )
