@@ -3,17 +3,20 @@
 import json
 from pathlib import Path
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
 from studies import ROOT
 
 import driftlab
-from driftlab.fits import saving
+from driftlab.fits.saving import archive
 from driftlab.study.design.config import StudyConfig
 
 STORED = Path(__file__).with_name("format1")
 DRIFTS = json.loads((STORED / "drifts.json").read_text())
+# What the release that wrote those files computed from them.
+VALUES = json.loads(STORED.with_name("format1_values.json").read_text())
 
 
 @pytest.mark.parametrize("name", DRIFTS)
@@ -28,13 +31,38 @@ def test_stored_fits_open_whole(name):
         assert np.less(*fit.band(fit.states)).all()
 
 
+@pytest.mark.parametrize("name", VALUES)
+def test_stored_fits_give_the_numbers_of_their_release_even_if_saved_again(name, tmp_path):
+    expected, x = VALUES[name], VALUES[name]["x"]
+    migrated = driftlab.load(STORED / f"{name}.npz")
+    migrated.save(tmp_path / "again.npz")
+    for fit in (migrated, driftlab.load(tmp_path / "again.npz")):
+        assert fit.info == expected["info"]
+        # The kernel and the networks compute in single precision.
+        np.testing.assert_allclose(fit.drift(x), expected["drift"], rtol=1e-5, atol=1e-6)
+        assert fit.gives("band") == ("band" in expected)
+        if "band" in expected:
+            np.testing.assert_allclose(fit.band(x), expected["band"], rtol=1e-9)
+            np.testing.assert_allclose(fit.diffusion(x), expected["diffusion"], rtol=1e-9)
+            np.testing.assert_allclose(fit.noise_sd, expected["noise_sd"], rtol=1e-9)
+
+
+@pytest.mark.parametrize("name", VALUES)
+def test_stored_fits_plot(name):
+    figure = driftlab.load(STORED / f"{name}.npz").plot()
+    titles = {ax.get_title("left") for ax in figure.axes}
+    plt.close(figure)
+    assert {"Series", "Drift"} <= titles
+    assert ("Observed and implied density" in titles) == name.startswith("likelihood")
+
+
 def test_damaged_and_newer_fits_are_refused(tmp_path, monkeypatch):
     (tmp_path / "cut.npz").write_bytes((STORED / "spline.npz").read_bytes()[:900])
     np.savez(tmp_path / "pickled.npz", outline=np.array([{}]))
     for name in ("cut.npz", "pickled.npz"):
         with pytest.raises(driftlab.InputError, match="not a saved fit"):
             driftlab.load(tmp_path / name)
-    monkeypatch.setattr(saving, "FORMAT_VERSION", 0)
+    monkeypatch.setattr(archive, "FORMAT_VERSION", 0)
     with pytest.raises(driftlab.InputError, match="needs a newer driftlab"):
         driftlab.load(STORED / "spline.npz")
 

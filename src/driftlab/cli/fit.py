@@ -3,12 +3,15 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from driftlab.cli.terminal import check_outputs, number, progress
 from driftlab.support.errors import InputError
+
+if TYPE_CHECKING:
+    from driftlab.estimators.contract import Estimator
 
 
 def option(text: str, *names: str, metavar: str | None = None, **more: Any) -> Any:
@@ -54,7 +57,8 @@ def fit(
         str | None, option("The encoding of a text file, such as cp1251.", metavar="NAME")
     ] = None,
     method: Annotated[
-        str | None, option("likelihood, spline, kernel or network.", metavar="M")
+        str | None,
+        option("likelihood, spline, kernel, network, or your own as file.py:fit.", metavar="M"),
     ] = None,
     exposure: Annotated[
         float | None, option("The time that a camera frame averages.", metavar="S", parser=number)
@@ -76,7 +80,9 @@ def fit(
         from driftlab.data.reading import read_observations
         from driftlab.data.reading.options import ReadOptions
         from driftlab.fits.fitting import fit_observations
+        from driftlab.fits.record import Labels
 
+        estimator = None if method is None else _estimator(method, saving=save is not None)
         chosen = _settings(settings or []) | ({} if exposure is None else {"exposure": exposure})
         options = ReadOptions(
             columns=column or (),
@@ -99,10 +105,9 @@ def fit(
         )
         reading = read_observations(file, options)
         show(f"Fitting {len(reading.observations.values):,} points")
-        result = fit_observations(replace(reading.observations, block=block), method, seed, chosen)
-        result.data = replace(
-            result.data, names=reading.names, time_unit=reading.time_unit, notes=reading.notes
-        )
+        observations = replace(reading.observations, block=block)
+        labels = Labels(reading.names, reading.time_unit, reading.notes)
+        result = fit_observations(observations, estimator, seed, chosen, labels)
         show("Writing")
         if curves is not None:
             from driftlab.fits.report.curves import curve_table
@@ -116,7 +121,18 @@ def fit(
     print(json.dumps(result.to_dict(), indent=2) if as_json else result)
 
 
-def _settings(pairs: list[str]) -> dict[str, Any]:
+def _estimator(method: str, saving: bool) -> "Estimator":
+    """Refuse a method that cannot serve, before the file is read."""
+    from driftlab.estimators.registry import resolve
+    from driftlab.fits.saving.archive import check_savable
+
+    estimator = resolve(method)
+    if saving:
+        check_savable(estimator.name, estimator.version)
+    return estimator
+
+
+def _settings(pairs: list[str]) -> dict[str, object]:
     """Values are JSON, such as 3 or [-2, 2], or else plain words."""
     settings = {}
     for pair in pairs:

@@ -1,5 +1,7 @@
 """`driftlab.fit`."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -7,10 +9,14 @@ import numpy as np
 from driftlab.data.cleaning import clean
 from driftlab.data.inputs import as_observations, column_names, is_timed_in_seconds
 from driftlab.data.observations import Observations
-from driftlab.estimators import registry
-from driftlab.fits.record import Record
+from driftlab.estimators.registry import Method, resolve
+from driftlab.estimators.results import Estimate
+from driftlab.fits.record import Labels, Record
 from driftlab.fits.result import Fit
+from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
+
+LIKELIHOOD_DIMENSIONS = 2  # the most that it can fit
 
 
 def fit(
@@ -18,32 +24,80 @@ def fit(
     dt: float | None = None,
     *,
     times: Any = None,
-    method: str | None = None,
+    method: Method | None = None,
     block: int | Literal["auto"] | None = None,
     seed: int = 0,
-    **settings: Any,
+    **settings: object,
 ) -> Fit:
     """Estimate the drift b of dX = b(X) dt + σ(X) dW from observations y = X + noise.
 
-    `y` is an array of shape (n,) or (n, d), a Series, a DataFrame or a list of tracks, with NaN
-    for missing values. Give the step `dt`, or `times`, or a pandas index of times. `block` is the
-    number of points per block mean, and `settings` go to the method.
+    Args:
+        y: An array of shape (n,) or (n, d), a Series, a DataFrame, a list of tracks, or an
+            `Observations`. NaN marks a missing value.
+        dt: The time between values. It is not needed with `times`, with a pandas index of
+            times, or with an `Observations`.
+        times: The time of each value, as numbers or dates. Dates count in seconds.
+        method: "likelihood", "spline", "kernel" or "network"; or your own function
+            `fit(observations, rng, **settings)`, itself or as "file.py:fit" or
+            "package.module:fit". The default is "likelihood" up to two coordinates, and
+            "network" above.
+        block: The number of points per block mean. If omitted it is chosen from the data.
+        seed: For methods that draw at random.
+        **settings: The method's settings.
+
+    Raises:
+        InputError: If the data or a setting cannot be used. The message says why.
+
+    Example:
+        >>> import driftlab
+        >>> y = driftlab.simulate("-x", dt=0.01, n=50_000, seed=0)
+        >>> fit = driftlab.fit(y, 0.01)
+        >>> [point.stable for point in fit.fixed_points]
+        [True]
     """
-    size: Any = None if block == "auto" else block
-    if size is not None and (isinstance(size, str) or not 1 <= size < np.inf or size % 1):
-        raise InputError(f"block: must be a whole number of 1 or more, not {block!r}")
-    observations = as_observations(y, dt, times, size and int(size))
-    result = fit_observations(observations, method, seed, settings)
-    result.data.names = column_names(y) or result.data.names
-    result.data.time_unit = "s" if is_timed_in_seconds(y, dt, times) else None
-    return result
+    size = _block_size(block)
+    if isinstance(y, Observations):
+        if dt is not None or times is not None:
+            raise InputError("an Observations has its own times: give neither `dt` nor `times`")
+        observations = y if block is None else replace(y, block=size)
+        labels = Labels()
+    else:
+        observations = as_observations(y, dt, times, size)
+        time_unit = "s" if is_timed_in_seconds(y, dt, times) else None
+        labels = Labels(column_names(y), time_unit)
+    return fit_observations(observations, method, seed, settings, labels)
 
 
 def fit_observations(
-    observations: Observations, method: str | None, seed: int, settings: dict[str, Any]
+    observations: Observations,
+    method: Method | None,
+    seed: int,
+    settings: Mapping[str, object],
+    labels: Labels,
 ) -> Fit:
-    method = method or ("likelihood" if observations.dimension <= 2 else "network")
-    estimator = registry.resolve(method)
-    cleaned = clean(observations)
+    if method is None:
+        method = "likelihood" if observations.dimension <= LIKELIHOOD_DIMENSIONS else "network"
+    estimator = resolve(method)
+    cleaned = clean(observations)  # the record, too, needs to know what was done
     estimate = estimator.fit(cleaned, np.random.default_rng(seed), **settings)
-    return Fit(method, estimate, Record.of(observations, cleaned))
+    record = Record.of(observations, cleaned, labels)
+    _check_result(estimator.name, estimate, record.sample)
+    return Fit(estimator.name, estimate, record, estimator.version)
+
+
+def _block_size(block: int | str | None) -> int | None:
+    if block is None or block == "auto":
+        return None
+    if isinstance(block, str) or not 1 <= block < np.inf or block % 1:
+        raise InputError(f"block: must be a whole number of 1 or more, not {block!r}")
+    return int(block)
+
+
+def _check_result(method: str, estimate: object, sample: Array) -> None:
+    """Name a broken contract now, or it would surface as an obscure error in a plot."""
+    if not isinstance(estimate, Estimate):
+        raise InputError(f"{method} returned a {type(estimate).__name__}, which has no drift(x)")
+    x = sample[:3]
+    shape = np.shape(estimate.drift(x))
+    if shape != x.shape:
+        raise InputError(f"{method}: drift(x) must have the shape of x, {x.shape}, not {shape}")

@@ -1,118 +1,173 @@
 """Where an estimated drift vanishes, within the range of the data."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from driftlab.support.arrays import Array
+from driftlab.estimators.results import Estimate, HasDeviations
+from driftlab.support.arrays import Array, thin
 
-Z_95 = 1.959964
+Z_95 = 1.959964  # the normal quantile of a 95% interval
+# At the very edge of the data any estimate points inward, whatever the drift does.
+SEARCHED = (0.002, 0.998)  # quantiles of the data
+TAIL = 0.02  # in this outer share of the data, an estimate often crosses zero by chance
+GRID = 1024  # several points to each cell of the finest spline
+
+# In several dimensions, Newton's method runs from many starts. Lengths are in standard deviations.
 STARTS = 128
-GRID = 1024
-TAIL = 0.02
-DIFFERENCE = 0.02  # the half-step of a derivative, in standard deviations
+ITERATIONS = 25  # enough to cross the data in the longest steps, and then to converge
+LONGEST_STEP = 0.5  # further than this, the slope says little about the drift
+SETTLED = 0.01  # the most that the last step may be, and the drift as a share of its usual size
+SAME_POINT = 0.1  # two roots that are closer are one
+LEAST_BEYOND = 0.005  # the share of the data that must lie further out than a root
+DIFFERENCE = 0.02  # the half-step of a derivative: wide enough to smooth a network's kinks
+NUDGE = 1e-3  # a share of an error that is small enough for the rate to respond linearly
 
 
 @dataclass(frozen=True)
 class FixedPoint:
-    """`rate` is −b′(x); in several dimensions, that of the slowest or least stable direction."""
+    """A state where the drift vanishes.
+
+    Attributes:
+        x: Its position; in d > 1 dimensions, a list of coordinates.
+        stable: Whether nearby paths are drawn to it.
+        rate: −b′(x), so that small departures decay as exp(−rate × time). In several
+            dimensions, that of the slowest or least stable direction.
+        x_interval: The 95% interval [low, high] of `x`, or one such pair per coordinate. It is
+            None if the method gives no errors.
+        rate_interval: The same for `rate`.
+        frequency: The angular speed at which paths spiral round it.
+
+    Example:
+        >>> point = fit.fixed_points[0]
+        >>> relaxation_time = 1 / point.rate
+        >>> low, high = point.rate_interval
+    """
 
     x: float | list[float]
     stable: bool
     rate: float
-    x_interval: list[Any] | None = None  # 95%: [low, high], or one such pair per coordinate
+    x_interval: list[float] | list[list[float]] | None = None
     rate_interval: list[float] | None = None
-    frequency: float = 0.0  # the angular speed at which paths spiral round it
+    frequency: float = 0.0
 
 
-def has_every_component(estimate: Any, states: Array) -> bool:
+def has_every_component(estimate: Estimate, states: Array) -> bool:
     """Components that were not fitted are NaN, and without them no fixed point can be sought."""
     return bool(np.isfinite(estimate.drift(states[:2])).all())
 
 
-def find_fixed_points(estimate: Any, states: Array) -> list[FixedPoint]:
-    sd = states.std(axis=0)
+def find_fixed_points(estimate: Estimate, states: Array) -> list[FixedPoint]:
     if not has_every_component(estimate, states):
         return []
+    sd = states.std(axis=0)
     roots = _crossings(estimate, states) if len(sd) == 1 else _newton(estimate, states, sd)
     points = [_describe(estimate, root, sd) for root in sorted(roots, key=tuple)]
     return [point for point in points if not _is_stray(point, states)]
 
 
 def _is_stray(point: FixedPoint, states: Array) -> bool:
-    """In the thin tails of the data, an estimate crosses zero by chance."""
+    """Whether it lies in a thin tail of the data, with even its stability in doubt."""
+    if point.rate_interval is None:
+        return False
+    lowest_rate, highest_rate = point.rate_interval
     low, high = np.quantile(states, [TAIL, 1 - TAIL], axis=0)
-    doubtful = point.rate_interval is not None and np.prod(point.rate_interval) < 0
-    return bool(doubtful and ((low > point.x) | (high < point.x)).any())
+    in_tail = ((low > point.x) | (high < point.x)).any()
+    return bool(in_tail and lowest_rate < 0 < highest_rate)
 
 
-def _crossings(estimate: Any, states: Array) -> list[Array]:
-    # At the very edge of the data any estimate points inward, whatever the drift does.
-    low, high = np.quantile(states, [0.002, 0.998])
+def _crossings(estimate: Estimate, states: Array) -> list[Array]:
+    """In one dimension: where the drift changes sign on a grid, by linear interpolation."""
+    low, high = np.quantile(states, SEARCHED)
     grid = np.linspace(low, high, GRID)
     values = estimate.drift(grid[:, None])[:, 0]
-    grid, values = grid[values != 0], values[values != 0]
+    nonzero = values != 0  # outside its interval an estimate is zero by definition
+    grid, values = grid[nonzero], values[nonzero]
     left = np.flatnonzero((values[:-1] > 0) != (values[1:] > 0))
-    share = values[left] / (values[left] - values[left + 1])
-    return list((grid[left] + share * (grid[left + 1] - grid[left]))[:, None])
+    right = left + 1
+    share = values[left] / (values[left] - values[right])
+    roots = grid[left] + share * (grid[right] - grid[left])
+    return list(roots[:, None])
 
 
-def _newton(estimate: Any, states: Array, sd: Array) -> list[Array]:
-    # Means of two states also start inside a cycle, whose centre the data may never visit.
-    sample = states[:: 1 + len(states) // (8 * STARTS)]
-    moving = sample[estimate.drift(sample).any(axis=1)]
-    if not len(moving):
+def _newton(estimate: Estimate, states: Array, sd: Array) -> list[Array]:
+    sample = thin(states, at_most=8 * STARTS)  # with spares for those outside an interval
+    starts = thin(sample[estimate.drift(sample).any(axis=1)], at_most=STARTS)
+    if not len(starts):
         return []
-    x = moving[:: 1 + len(moving) // STARTS]
-    typical = np.abs(estimate.drift(x)).mean(axis=0)
-    x = np.concatenate([x, (x + x[::-1]) / 2])
-    low, high = np.quantile(states, [0.002, 0.998], axis=0)
-    for _ in range(25):
+    usual_size = np.abs(estimate.drift(starts)).mean(axis=0)
+    # Means of two states also start inside a cycle, whose centre the data may never visit.
+    x = np.concatenate([starts, (starts + starts[::-1]) / 2])
+    low, high = np.quantile(states, SEARCHED, axis=0)
+    for _ in range(ITERATIONS):
         inverse = np.linalg.pinv(jacobians(estimate.drift, x, sd))
         step = np.einsum("nij,nj->ni", inverse, estimate.drift(x) / sd)
-        size = np.abs(step).max(axis=1, keepdims=True)
-        x = (x - sd * step / np.maximum(1, 2 * size)).clip(low, high)
-    still = (np.abs(estimate.drift(x)) < 0.01 * typical).all(axis=1) & (size[:, 0] < 0.01)
-    # Outside its interval an estimate is zero by definition. A fixed point is an isolated zero.
-    for step in np.r_[np.diag(DIFFERENCE * sd), -np.diag(DIFFERENCE * sd)]:
-        still &= estimate.drift(x + step).any(axis=1)
+        length = np.abs(step).max(axis=1, keepdims=True)
+        damping = np.maximum(1, length / LONGEST_STEP)
+        x = (x - sd * step / damping).clip(low, high)
+
+    vanishes = (np.abs(estimate.drift(x)) < SETTLED * usual_size).all(axis=1)
+    converged = vanishes & (length[:, 0] < SETTLED)
+    found = x[converged & _isolated(estimate, x, sd) & _surrounded(x / sd, states / sd)]
     roots: list[Array] = []
-    for point in x[still & _surrounded(x / sd, states / sd)]:
-        if all(np.abs((point - root) / sd).max() > 0.1 for root in roots):
+    for point in found:
+        if all(np.abs((point - root) / sd).max() > SAME_POINT for root in roots):
             roots.append(point)
     return roots
 
 
+def _isolated(estimate: Estimate, x: Array, sd: Array) -> Array:
+    """Whether the drift is non-zero all round each point, unlike outside an interval."""
+    steps = np.diag(DIFFERENCE * sd)
+    moving = [estimate.drift(x + step).any(axis=1) for step in [*steps, *-steps]]
+    return np.asarray(np.all(moving, axis=0))
+
+
 def _surrounded(points: Array, states: Array) -> Array:
     """Whether data lies beyond each point, as seen from the centre."""
-    points, states = points - states.mean(axis=0), states - states.mean(axis=0)
-    return np.asarray((points @ states.T >= (points**2).sum(axis=1)[:, None]).mean(axis=1) > 0.005)
+    centre = states.mean(axis=0)
+    points, states = points - centre, states - centre
+    beyond = points @ states.T >= (points**2).sum(axis=1, keepdims=True)
+    return np.asarray(beyond.mean(axis=1) > LEAST_BEYOND)
 
 
-def jacobians(function: Any, x: Array, sd: Array) -> Array:
+def jacobians(function: Callable[[Array], Array], x: Array, sd: Array) -> Array:
     """∇function at each row of x, in units of `sd`: shape (…, n, d, d)."""
     columns = [function(x + step) - function(x - step) for step in np.diag(DIFFERENCE * sd)]
     return np.stack(columns, axis=-1) / (2 * DIFFERENCE * sd[:, None])
 
 
-def _describe(estimate: Any, x: Array, sd: Array) -> FixedPoint:
-    def rate_of(matrices: Array) -> Array:
-        return -np.linalg.eigvals(matrices).real.max(axis=-1)
-
-    def plain(values: Array) -> Any:
-        return (values[0] if len(x) == 1 else values).tolist()
-
+def _describe(estimate: Estimate, x: Array, sd: Array) -> FixedPoint:
     jacobian = jacobians(estimate.drift, x[None], sd)[0]
-    rate, frequency = float(rate_of(jacobian)), float(np.linalg.eigvals(jacobian).imag.max())
-    if not hasattr(estimate, "deviations"):
-        return FixedPoint(plain(x), rate > 0, rate, frequency=frequency)
-    # The delta method: each independent error moves the point, and changes the slope there.
-    moves = -(estimate.deviations(x[None])[:, 0] / sd) @ np.linalg.pinv(jacobian).T * sd
-    small = 1e-3
-    tilts = small * jacobians(estimate.deviations, x[None], sd)[:, 0]
-    changes = (rate_of(jacobians(estimate.drift, x + small * moves, sd) + tilts) - rate) / small
+    rate = float(_rate(jacobian))
+    frequency = float(np.linalg.eigvals(jacobian).imag.max())
+    point = FixedPoint(_per_coordinate(x), rate > 0, rate, frequency=frequency)
+    if not isinstance(estimate, HasDeviations):
+        return point
+
+    # The delta method: each independent error of the drift moves the point …
+    errors = estimate.deviations(x[None])[:, 0]
+    moves = -(errors / sd) @ np.linalg.pinv(jacobian).T * sd
+    # … and changes the rate, both by that move and by the error's own slope.
+    slopes_after_move = jacobians(estimate.drift, x + NUDGE * moves, sd)
+    error_slopes = jacobians(estimate.deviations, x[None], sd)[:, 0]
+    rate_changes = (_rate(slopes_after_move + NUDGE * error_slopes) - rate) / NUDGE
+
     sides = Z_95 * np.array([-1, 1])
-    x_interval = plain(x[:, None] + np.outer(np.linalg.norm(moves, axis=0), sides))
-    rate_interval = (rate + np.linalg.norm(changes) * sides).tolist()
-    return FixedPoint(plain(x), rate > 0, rate, x_interval, rate_interval, frequency)
+    x_interval = x[:, None] + np.outer(np.linalg.norm(moves, axis=0), sides)
+    rate_interval = rate + np.linalg.norm(rate_changes) * sides
+    return replace(
+        point, x_interval=_per_coordinate(x_interval), rate_interval=rate_interval.tolist()
+    )
+
+
+def _rate(jacobian: Array) -> Array:
+    """How fast departures decay in the least stable direction, for each matrix."""
+    return -np.linalg.eigvals(jacobian).real.max(axis=-1)
+
+
+def _per_coordinate(values: Array) -> Any:
+    """A list with an entry for each coordinate; in one dimension, that entry alone."""
+    return (values[0] if len(values) == 1 else values).tolist()

@@ -1,19 +1,30 @@
 """What a fit keeps of its data: enough to describe and to draw it, whatever its size."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from driftlab.data.columns import coordinate_names
 from driftlab.data.observations import Observations
-from driftlab.support.arrays import Array
+from driftlab.support.arrays import Array, thin
 
-SAMPLE_POINTS = 8192
-TRACE_POINTS = 4000
+SAMPLE_POINTS = 8192  # enough for a histogram and for the range of the data
+TRACE_POINTS = 4000  # a few for each pixel of a figure
+TRACE_TRACKS = 20  # more would hide each other
 
 
-@dataclass
+class Labels(NamedTuple):
+    """What a file or a DataFrame says about its values."""
+
+    names: list[str] | None = None
+    time_unit: str | None = None
+    notes: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
 class Record:
     n: int  # rows without a missing value
     tracks: int
@@ -31,32 +42,38 @@ class Record:
         return len(self.names)
 
     @classmethod
-    def of(cls, given: Observations, cleaned: Observations | None = None) -> "Record":
+    def of(cls, given: Observations, cleaned: Observations, labels: Labels) -> "Record":
         """The counts are those of the data as `given`. What is drawn is the `cleaned` data."""
-        data = cleaned or given
-        present = _present_rows(data)
-        n = len(present if given.values is data.values else _present_rows(given))
-        sample = data.values[present[:: 1 + len(present) // SAMPLE_POINTS]]
-        shown = data.bounds[:21]
-        pieces = []
-        for first, stop in pairwise(shown):
-            rows = np.arange(first, stop, 1 + shown[-1] // TRACE_POINTS)
-            times = (rows - first) * data.dt if data.stamps is None else data.stamps[rows]
-            pieces += [
-                np.c_[times - times[0], data.values[rows]],
-                [[np.nan] * (1 + data.dimension)],
-            ]
+        present = _present_rows(cleaned)
+        unchanged = given.values is cleaned.values
         return cls(
-            n,
-            len(given.bounds) - 1,
-            data.dt,
-            sample,
-            np.vstack(pieces),
-            coordinate_names("x", data.dimension),
-            repairs=list(data.repaired.notes),
-            warnings=list(data.repaired.warnings),
+            n=len(present if unchanged else _present_rows(given)),
+            tracks=len(given.bounds) - 1,
+            dt=cleaned.dt,
+            sample=cleaned.values[thin(present, at_most=SAMPLE_POINTS)],
+            trace=_trace(cleaned),
+            names=labels.names or coordinate_names("x", cleaned.dimension),
+            time_unit=labels.time_unit,
+            notes=list(labels.notes),
+            repairs=list(cleaned.repaired.notes),
+            warnings=list(cleaned.repaired.warnings),
         )
 
 
 def _present_rows(data: Observations) -> Array:
-    return np.flatnonzero(~np.isnan(data.values @ np.ones(data.dimension)))
+    # A product is the quickest way to add up a few long columns, and it keeps NaN.
+    row_sums = data.values @ np.ones(data.dimension)
+    return np.flatnonzero(~np.isnan(row_sums))
+
+
+def _trace(data: Observations) -> Array:
+    bounds = data.bounds[: TRACE_TRACKS + 1]
+    stride = 1 + bounds[-1] // TRACE_POINTS
+    line_break = np.full((1, 1 + data.dimension), np.nan)
+    pieces = []
+    for first, stop in pairwise(bounds):
+        rows = np.arange(first, stop, stride)
+        times = (rows - first) * data.dt if data.stamps is None else data.stamps[rows]
+        pieces.append(np.column_stack([times - times[0], data.values[rows]]))
+        pieces.append(line_break)
+    return np.vstack(pieces)

@@ -1,41 +1,50 @@
 """The figures of a fit. Each function draws one panel, and its docstring is the caption."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from driftlab.fits.report.curves import grid_axes
+from driftlab.estimators.results import HasInnovations, HasPaths
+from driftlab.fits.fixed_points import Z_95
+from driftlab.fits.model import FittedModel
+from driftlab.fits.report.curves import SHOWN, grid_axes
 from driftlab.support.arrays import Array
 from driftlab.support.drawing import COLOURS, GREY, INK, legend, literal, styled
 
-if TYPE_CHECKING:
-    from driftlab.fits.result import Fit
-
-Panel = Callable[[Axes, "Fit"], None]
+Panel = Callable[[Axes, FittedModel], None]
 SIZE = (4.4, 3.0)  # of a panel, in inches
-MOST_COORDINATES = 6
+WIDE_SIZE = (8.8, 2.25)  # of one that spans two columns
+MOST_COORDINATES = 6  # more lines cannot be told apart
 LAGS = 20
+BINS = 40
 
 
-def panels(fit: "Fit") -> list[Panel]:
+def panels(fit: FittedModel) -> list[Panel]:
+    """The panels that the fit has the parts for."""
     d = fit.data.dimension
-    chosen: list[Panel] = [series, {1: drift, 2: vector_field}.get(d, drift_slices)]
-    if fit.gives("diffusion") and d <= 2:
-        chosen.append(diffusion if d == 1 else diffusion_map)
-    if fit.gives("diffusion") and (d == 1 or (d == 2 and fit.gives("rate"))):
-        chosen.append(density)
+    chosen: list[Panel] = [series]
     if d == 1:
+        chosen.append(drift)
+        if fit.gives("diffusion"):
+            chosen += [diffusion, density]
         chosen.append(potential)
+    elif d == 2:
+        chosen.append(vector_field)
+        if fit.gives("diffusion"):
+            chosen.append(diffusion_map)
+        if fit.gives("path"):
+            chosen.append(density)
+    else:
+        chosen.append(drift_slices)
     if fit.gives("innovations"):
         chosen += [residual_correlation, residual_quantiles]
     return chosen
 
 
-def overview(fit: "Fit") -> Figure:
+def overview(fit: FittedModel) -> Figure:
     import matplotlib.pyplot as plt
 
     chosen = panels(fit)
@@ -50,7 +59,7 @@ def overview(fit: "Fit") -> Figure:
     return figure
 
 
-def series(ax: Axes, fit: "Fit") -> None:
+def series(ax: Axes, fit: FittedModel) -> None:
     """The data, thinned if it is long. Of many tracks, the first 20."""
     trace = fit.data.trace
     lines = ax.plot(trace[:, 0], trace[:, 1 : 1 + MOST_COORDINATES], linewidth=0.4)
@@ -61,7 +70,7 @@ def series(ax: Axes, fit: "Fit") -> None:
     _name_coordinates(ax, fit, lines)
 
 
-def drift(ax: Axes, fit: "Fit") -> None:
+def drift(ax: Axes, fit: FittedModel) -> None:
     """Filled points are stable, and open ones unstable. Shading is a pointwise 95% band."""
     (x,) = grid_axes(fit, 300)
     ax.axhline(0, color=GREY, linewidth=0.8)
@@ -72,12 +81,14 @@ def drift(ax: Axes, fit: "Fit") -> None:
     ax.set(title="Drift", xlabel=_name(fit), ylabel=f"b{_per_time(fit)}")
 
 
-def vector_field(ax: Axes, fit: "Fit") -> None:
+def vector_field(ax: Axes, fit: FittedModel) -> None:
     """Arrows show the drift where there is data. Filled points are stable, open ones unstable."""
     x, y, points, visited = _plane(fit, 19)
     ax.plot(*fit.states.T, ".", color=GREY, markersize=1.5, rasterized=True, zorder=0)
-    arrows, cell = fit.drift(points[visited]), np.array([x[1] - x[0], y[1] - y[0]])
-    scale = np.quantile(np.linalg.norm(arrows / cell, axis=1), 0.9) / 1.2 or 1
+    arrows = fit.drift(points[visited])
+    cell = np.array([x[1] - x[0], y[1] - y[0]])
+    lengths = np.linalg.norm(arrows / cell, axis=1)
+    scale = np.quantile(lengths, 0.9) / 1.2 or 1  # nine arrows in ten span at most 1.2 cells
     ax.quiver(
         *points[visited].T, *arrows.T, angles="xy", scale_units="xy", scale=scale, color=COLOURS[0]
     )
@@ -85,7 +96,7 @@ def vector_field(ax: Axes, fit: "Fit") -> None:
     ax.set(title="Drift", xlabel=_name(fit), ylabel=_name(fit, 1))
 
 
-def drift_slices(ax: Axes, fit: "Fit") -> None:
+def drift_slices(ax: Axes, fit: FittedModel) -> None:
     """Each of the first components along its own coordinate, with the others at their medians."""
     centre, spread = np.median(fit.states, axis=0), fit.states.std(axis=0)
     ax.axhline(0, color=GREY, linewidth=0.8)
@@ -99,35 +110,37 @@ def drift_slices(ax: Axes, fit: "Fit") -> None:
     ax.set_ylabel(f"b in standard deviations{_per_time(fit)}")
 
 
-def diffusion(ax: Axes, fit: "Fit") -> None:
+def diffusion(ax: Axes, fit: FittedModel) -> None:
     """σ in dX = b dt + σ dW, without the measurement noise. D is σ²/2."""
     (x,) = grid_axes(fit, 200)
-    ax.plot(x, sigma := fit.diffusion(x))
+    sigma = fit.diffusion(x)
+    ax.plot(x, sigma)
     ax.set(title="Diffusion", xlabel=_name(fit), ylabel="σ", ylim=(0, 1.2 * sigma.max()))
 
 
-def diffusion_map(ax: Axes, fit: "Fit") -> None:
+def diffusion_map(ax: Axes, fit: FittedModel) -> None:
     """The size of σ where there is data: the root mean square over both coordinates."""
     x, y, points, visited = _plane(fit, 25)
-    size = np.where(visited, np.sqrt((fit.diffusion(points) ** 2).sum(axis=(2, 3)) / 2), np.nan)
+    mean_square = (fit.diffusion(points) ** 2).sum(axis=(2, 3)) / 2
+    size = np.where(visited, np.sqrt(mean_square), np.nan)
     mesh = ax.pcolormesh(x, y, size, vmin=0, cmap="viridis", rasterized=True)
     ax.figure.colorbar(mesh, ax=ax, label="σ")
     ax.set(title="Diffusion", xlabel=_name(fit), ylabel=_name(fit, 1))
 
 
-def potential(ax: Axes, fit: "Fit") -> None:
+def potential(ax: Axes, fit: FittedModel) -> None:
     """U = −∫ b. Its wells are the stable points."""
     (x,) = grid_axes(fit, 300)
     ax.plot(x, fit.potential(x))
     ax.set(title="Potential", xlabel=_name(fit), ylabel="U")
 
 
-def density(ax: Axes, fit: "Fit") -> None:
+def density(ax: Axes, fit: FittedModel) -> None:
     """Bars are the data. Lines are what the fit implies in the long run, its noise included."""
     lines = []
     for j, (values, implied) in enumerate(zip(fit.data.sample.T, _implied_samples(fit).T)):
-        low, high = np.quantile(values, [0.001, 0.999])
-        edges = np.linspace(low, high, 41)
+        low, high = np.quantile(values, SHOWN)
+        edges = np.linspace(low, high, BINS + 1)
         scale = 1 / (edges[1] - edges[0])
         observed = np.histogram(values, edges)[0] * scale / len(values)
         ax.stairs(observed, edges, fill=True, alpha=0.25, color=COLOURS[j])
@@ -137,40 +150,48 @@ def density(ax: Axes, fit: "Fit") -> None:
     ax.set(title="Observed and implied density", xlabel=_name(fit) if len(lines) == 1 else "value")
 
 
-def _implied_samples(fit: "Fit") -> Array:
+def _implied_samples(fit: FittedModel) -> Array:
+    """Values that the fit would produce in the long run: shape (k, d)."""
     rng = np.random.default_rng(0)
     if fit.data.dimension == 1:
-        x = np.linspace(
-            fit.states.min() - fit.states.std(), fit.states.max() + fit.states.std(), 2000
-        )
+        # Evenly spaced quantiles of the invariant density are smoother than random draws.
+        margin = fit.states.std()
+        x = np.linspace(fit.states.min() - margin, fit.states.max() + margin, 2000)
         mass = np.cumsum(fit.density(x))
         states = np.interp(np.linspace(0, mass[-1], 400_000), mass, x)[:, None]
     else:
-        step = min(1 / fit.estimate.rate, fit.data.n * fit.data.dt / 10) / 4
-        states = fit.simulate(500, step, paths=40, seed=0)[:, 50:].reshape(-1, 2)
+        assert isinstance(fit.estimate, HasPaths)
+        # Four values to a relaxation time, which counts as at most a tenth of the record.
+        relaxation = min(1 / fit.estimate.rate, fit.data.n * fit.data.dt / 10)
+        paths = fit.simulate(500, relaxation / 4, paths=40, seed=0)
+        states = paths[:, 50:].reshape(-1, 2)  # by then each path has forgotten its start
     noise_sd = fit.noise_sd if fit.gives("noise_sd") else 0.0
     return states + noise_sd * rng.standard_normal(states.shape)
 
 
-def residual_correlation(ax: Axes, fit: "Fit") -> None:
+def residual_correlation(ax: Axes, fit: FittedModel) -> None:
     """If the model fits, its errors of prediction are uncorrelated: most lie in the grey band."""
     from driftlab.estimators.likelihood.diagnostics import autocorrelation
 
+    assert isinstance(fit.estimate, HasInnovations)
     z = fit.estimate.innovations
-    lags, chance = min(LAGS, len(z) - 1), 1.96 / np.sqrt(len(z))
+    lags = min(LAGS, len(z) - 1)
+    chance = Z_95 / np.sqrt(len(z))
     ax.axhspan(-chance, chance, color=GREY, alpha=0.4, linewidth=0)
-    _name_coordinates(
-        ax, fit, ax.plot(range(1, lags + 1), autocorrelation(z, lags), ".-", linewidth=0.6)
-    )
-    ax.update_datalim([(1, -0.1), (1, 0.1)])
+    lines = ax.plot(range(1, lags + 1), autocorrelation(z, lags), ".-", linewidth=0.6)
+    _name_coordinates(ax, fit, lines)
+    ax.update_datalim([(1, -0.1), (1, 0.1)])  # so that tiny correlations look tiny
     ax.autoscale()
     ax.locator_params(axis="x", integer=True)
-    ax.set(title="Residual correlation", xlabel=f"lag, in steps of {fit.info['averaged']} point(s)")
+    averaged = fit.info.get("averaged", 1)
+    ax.set(title="Residual correlation", xlabel=f"lag, in steps of {averaged} point(s)")
 
 
-def residual_quantiles(ax: Axes, fit: "Fit") -> None:
+def residual_quantiles(ax: Axes, fit: FittedModel) -> None:
     """Gaussian errors follow the line. Jumps and outliers bend its ends."""
+    assert isinstance(fit.estimate, HasInnovations)
     z = fit.estimate.innovations
+    # Percentiles, and then ever further into each tail, where jumps would show.
     levels = (np.arange(99) + 0.5) / 99
     tails = np.geomspace(min(2 / len(z), levels[0]), levels[0], 8)
     levels = np.r_[tails, levels, 1 - tails]
@@ -179,28 +200,33 @@ def residual_quantiles(ax: Axes, fit: "Fit") -> None:
     ax.set(title="Residual quantiles", xlabel="standard normal", ylabel="residuals")
 
 
-def _plane(fit: "Fit", points: int) -> tuple[Array, Array, Array, Array]:
+def _plane(fit: FittedModel, points: int) -> tuple[Array, Array, Array, Array]:
     """A grid's axes, its points, and which of them have data in their cell."""
     x, y = grid_axes(fit, points)
-    edges = [np.r_[axis, 2 * axis[-1] - axis[-2]] - (axis[1] - axis[0]) / 2 for axis in (x, y)]
+    edges = [_cell_edges(x), _cell_edges(y)]
     counts = np.histogram2d(fit.states[:, 0], fit.states[:, 1], edges)[0]
     return x, y, np.stack(np.meshgrid(x, y), axis=-1), counts.T > 0
 
 
-def _mark_fixed_points(ax: Axes, fit: "Fit") -> None:
+def _cell_edges(centres: Array) -> Array:
+    half = (centres[1] - centres[0]) / 2
+    return np.append(centres - half, centres[-1] + half)
+
+
+def _mark_fixed_points(ax: Axes, fit: FittedModel) -> None:
     for point in fit.fixed_points:
-        x, y = np.append(point.x, 0)[:2]
+        x, y = np.append(point.x, 0)[:2]  # in one dimension it lies on the axis
         ax.plot(x, y, "o", color=INK, markerfacecolor=INK if point.stable else "white")
 
 
-def _name(fit: "Fit", coordinate: int = 0) -> str:
+def _name(fit: FittedModel, coordinate: int = 0) -> str:
     return literal(fit.data.names[coordinate])
 
 
-def _per_time(fit: "Fit") -> str:
+def _per_time(fit: FittedModel) -> str:
     return f", per {literal(fit.data.time_unit)}" if fit.data.time_unit else ""
 
 
-def _name_coordinates(ax: Axes, fit: "Fit", lines: list) -> None:
+def _name_coordinates(ax: Axes, fit: FittedModel, lines: list) -> None:
     if len(lines) > 1:
         legend(ax, dict(zip(fit.data.names, lines)), ncols=3, loc="upper right", frameon=True)

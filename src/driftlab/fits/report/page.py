@@ -1,35 +1,51 @@
 """A fit as HTML: a summary for notebooks, and the whole report."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
+from driftlab.fits.model import FittedModel
 from driftlab.fits.report.summary import facts, heading
 from driftlab.support.atomic import write_text
 from driftlab.support.pages import render
 
-if TYPE_CHECKING:
-    from driftlab.fits.result import Fit
+TEMPLATES = Path(__file__).with_name("templates")
 
 
-def summary_html(fit: "Fit") -> str:
-    return render("fit_summary.html", fit=fit, heading=heading(fit), facts=facts(fit))
+class Picture(NamedTuple):
+    title: str
+    caption: str | None
+    image: str  # a data URL
+    wide: bool
 
 
-def write_report(fit: "Fit", path: Path, title: str | None) -> None:
+def summary_html(fit: FittedModel) -> str:
+    return _render("fit_summary.html", fit)
+
+
+def write_report(fit: FittedModel, path: Path, title: str | None) -> None:
+    page = _render("fit.html", fit, title=title or "Drift estimate", figures=_pictures(fit))
+    write_text(path, page)
+
+
+def _render(template: str, fit: FittedModel, **more: object) -> str:
+    return render(TEMPLATES / template, fit=fit, heading=heading(fit), facts=facts(fit), **more)
+
+
+def _pictures(fit: FittedModel) -> list[Picture]:
+    # A notebook's summary needs no matplotlib, which is slow to import.
     from matplotlib.figure import Figure
 
-    from driftlab.fits.report.figures import SIZE, panels
+    from driftlab.fits.report.figures import SIZE, WIDE_SIZE, panels
     from driftlab.support.drawing import embedded, styled
 
-    figures, chosen = [], panels(fit)
+    chosen = panels(fit)
+    pictures = []
     with styled():
-        for panel in chosen:
-            wide = panel is chosen[0] and len(chosen) % 2
-            figure = Figure((2 * SIZE[0], 0.75 * SIZE[1]) if wide else SIZE, layout="constrained")
-            panel(ax := figure.add_subplot(), fit)
-            words = {"title": ax.get_title("left"), "caption": panel.__doc__}
-            figures.append(words | {"image": embedded(figure), "wide": wide})
-    summary = {"fit": fit, "heading": heading(fit), "facts": facts(fit)}
-    write_text(
-        path, render("fit.html", title=title or "Drift estimate", figures=figures, **summary)
-    )
+        for index, panel in enumerate(chosen):
+            # The page has two columns. With an odd number of panels, the first spans both.
+            wide = index == 0 and len(chosen) % 2 == 1
+            figure = Figure(WIDE_SIZE if wide else SIZE, layout="constrained")
+            ax = figure.add_subplot()
+            panel(ax, fit)
+            pictures.append(Picture(ax.get_title("left"), panel.__doc__, embedded(figure), wide))
+    return pictures

@@ -1,54 +1,71 @@
 """The headline figures of a fit, in words."""
 
-from typing import TYPE_CHECKING, Any
-
 import numpy as np
 
 from driftlab.fits.fixed_points import FixedPoint, has_every_component
+from driftlab.fits.model import FittedModel
 from driftlab.support.wording import figure, printable
 
-if TYPE_CHECKING:
-    from driftlab.fits.result import Fit
+MOST_FIXED_POINTS = 12  # more would push the warnings off the screen
 
-MOST_FIXED_POINTS = 12
-
-
-def heading(fit: "Fit") -> str:
-    return f"{fit.method.capitalize()} fit of {', '.join(fit.data.names)}"
+Row = tuple[str, str]  # a name, and its value in words
 
 
-def facts(fit: "Fit") -> list[tuple[str, str]]:
-    data, unit = fit.data, fit.data.time_unit or "time unit"
+def heading(fit: FittedModel) -> str:
+    is_users_own = fit.method_version is None  # then its name is code, and keeps its case
+    method = fit.method if is_users_own else fit.method.capitalize()
+    return f"{method} fit of {', '.join(fit.data.names)}"
+
+
+def facts(fit: FittedModel) -> list[Row]:
+    rows = _data_rows(fit) + _estimate_rows(fit) + _fixed_point_rows(fit)
+    return [(name, text.strip()) for name, text in rows]
+
+
+def _data_rows(fit: FittedModel) -> list[Row]:
+    data = fit.data
     tracks = f" in {data.tracks:,} tracks" if data.tracks > 1 else ""
-    rows = [("Data", f"{data.n:,} points{tracks}, step {data.dt:.6g} {data.time_unit or ''}")]
-    rows += [("Times", note) for note in data.repairs]
+    size = f"{data.n:,} points{tracks}, step {data.dt:.6g} {data.time_unit or ''}"
+    return [("Data", size), *(("Times", note) for note in data.repairs)]
+
+
+def _estimate_rows(fit: FittedModel) -> list[Row]:
+    unit = fit.data.time_unit or "time unit"
+    rows = []
     if fit.gives("diffusion"):
         sigma = np.asarray(fit.sigma)
         both = f"σ = {figure(sigma)} per √{unit}, D = σ²/2 = {figure(sigma**2 / 2)} per {unit}"
         rows.append(("Diffusion", f"{both} (mean over the data)"))
     if fit.gives("noise_sd"):
         rows.append(("Noise sd", figure(fit.noise_sd)))
-    if exposure := fit.info.get("exposure"):
-        rows.append(("Exposure", f"{figure(exposure)} {data.time_unit or ''}"))
-    if not fit.gives("diffusion"):
+    if fit.method_version is None or not fit.gives("diffusion"):
         rows += [(name, _plain(value)) for name, value in fit.info.items()]
+    elif exposure := fit.info.get("exposure"):
+        # The rest of the likelihood's info is about its iterations, not about the process.
+        rows.append(("Exposure", f"{figure(exposure)} {fit.data.time_unit or ''}"))
+    return rows
+
+
+def _fixed_point_rows(fit: FittedModel) -> list[Row]:
+    if not has_every_component(fit.estimate, fit.states):
+        return [("Fixed points", "not sought, since only some components were fitted")]
     points = fit.fixed_points
-    for point in points[:MOST_FIXED_POINTS]:
-        rows.append(("Stable point" if point.stable else "Unstable point", _describe(fit, point)))
+    if not points:
+        return [("Fixed points", "none within the data")]
+    rows = [
+        ("Stable point" if point.stable else "Unstable point", _describe(fit, point))
+        for point in points[:MOST_FIXED_POINTS]
+    ]
     if len(points) > MOST_FIXED_POINTS:
         rows.append(("", f"and {len(points) - MOST_FIXED_POINTS} more"))
-    if not has_every_component(fit.estimate, fit.states):
-        rows.append(("Fixed points", "not sought, since only some components were fitted"))
-    elif not points:
-        rows.append(("Fixed points", "none within the data"))
-    return [(name, text.strip()) for name, text in rows]
+    return rows
 
 
-def _plain(value: Any) -> str:
+def _plain(value: object) -> str:
     return figure(value) if isinstance(value, float) else str(value)
 
 
-def _describe(fit: "Fit", point: FixedPoint) -> str:
+def _describe(fit: FittedModel, point: FixedPoint) -> str:
     unit = fit.data.time_unit or "time unit"
     # Far from zero, a position needs more digits to say where in the data it lies.
     remoteness = np.max(np.abs(point.x) / fit.states.std(axis=0))
@@ -62,9 +79,9 @@ def _describe(fit: "Fit", point: FixedPoint) -> str:
     return f"{place}, rate {rate} per {unit}{turning}"
 
 
-def as_text(fit: "Fit") -> str:
+def as_text(fit: FittedModel) -> str:
     lines = [heading(fit), *(f"  {name:15} {text}" for name, text in facts(fit))]
-    if fit.gives("band") and fit.fixed_points:
+    if fit.gives("deviations") and fit.fixed_points:
         lines.append("  Brackets hold 95% intervals.")
     for title, sentences in (("How the file was read", fit.data.notes), ("Warnings", fit.warnings)):
         if sentences:

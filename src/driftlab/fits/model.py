@@ -1,0 +1,282 @@
+"""The numbers that follow from an estimate. `result.Fit` adds its files, figures and text."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from driftlab.estimators import results
+from driftlab.fits.fixed_points import FixedPoint, find_fixed_points
+from driftlab.fits.record import Record
+from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError, unknown
+
+INTEGRATION_POINTS = 4001  # many to each cell of the finest spline
+
+
+@dataclass(eq=False, repr=False)
+class FittedModel:
+    """An estimate, with a record of the data that it came from.
+
+    Attributes:
+        method: The estimator's name.
+        estimate: What the estimator returned.
+        data: The size, step and names of the data, and a sample of it.
+        method_version: The version of a built-in estimator; None for a user's own.
+    """
+
+    method: str
+    estimate: results.Estimate
+    data: Record
+    method_version: int | None = None
+
+    def drift(self, x: ArrayLike) -> Array:
+        """b(x), in the shape of x.
+
+        Args:
+            x: States, in any shape. In d > 1 dimensions the last axis holds the coordinates.
+
+        Example:
+            >>> fit.drift([-1.0, 0.0, 1.0]).shape
+            (3,)
+        """
+        return _reshaped(self.estimate.drift(self._points(x)), np.shape(x))
+
+    def band(self, x: ArrayLike, level: float = 0.95) -> tuple[Array, Array]:
+        """Pointwise lower and upper bounds on b(x), each in the shape of x.
+
+        Args:
+            x: States, as for `drift`.
+            level: The probability that the band holds the drift at any one point.
+
+        Example:
+            >>> lower, upper = fit.band([0.0, 1.0], level=0.9)
+        """
+        if not 0 < level < 1:
+            raise InputError(f"level: must lie between 0 and 1, such as 0.95, not {level!r}")
+        if not isinstance(self.estimate, results.HasBand):
+            raise self._lacks("band")
+        lower, upper = self.estimate.band(self._points(x), level)
+        return _reshaped(lower, np.shape(x)), _reshaped(upper, np.shape(x))
+
+    def diffusion(self, x: ArrayLike) -> Array:
+        """σ(x). In d > 1 dimensions, a lower triangular matrix at each point.
+
+        Args:
+            x: States, as for `drift`.
+
+        Example:
+            >>> D = fit.diffusion(0.5) ** 2 / 2
+        """
+        if not isinstance(self.estimate, results.HasDiffusion):
+            raise self._lacks("diffusion")
+        d = self.data.dimension
+        shape = np.shape(x) if d == 1 else (*np.shape(x), d)
+        return _reshaped(self.estimate.diffusion(self._points(x)), shape)
+
+    @property
+    def noise_sd(self) -> float | Array:
+        """The standard deviation of one measurement's noise; in d > 1, one per coordinate."""
+        if not isinstance(self.estimate, results.HasNoise):
+            raise self._lacks("noise_sd")
+        return self._per_coordinate(np.full(self.data.dimension, self.estimate.noise_sd, float))
+
+    @property
+    def sigma(self) -> float | Array:
+        """The root mean square of σ over the data; in d > 1 dimensions, one per coordinate."""
+        d = self.data.dimension
+        matrices = self.diffusion(self.states).reshape(-1, d, d)
+        variances = (matrices**2).sum(axis=2)  # the diagonal of σσ′
+        return self._per_coordinate(np.sqrt(variances.mean(axis=0)))
+
+    @cached_property
+    def fixed_points(self) -> list[FixedPoint]:
+        """Where the drift vanishes within the range of the data, in ascending order.
+
+        Example:
+            >>> wells = [point.x for point in fit.fixed_points if point.stable]
+        """
+        return find_fixed_points(self.estimate, self.states)
+
+    @property
+    def warnings(self) -> list[str]:
+        """Values that were left out, and the method's reasons to doubt the fit, as sentences."""
+        if isinstance(self.estimate, results.HasWarnings):
+            return [*self.data.warnings, *self.estimate.warnings]
+        return list(self.data.warnings)
+
+    @property
+    def info(self) -> results.Info:
+        """What the method chose, such as the spline's m and r."""
+        return dict(self.estimate.info) if isinstance(self.estimate, results.HasInfo) else {}
+
+    @property
+    def inputs(self) -> dict[int, list[int]]:
+        """For each drift component, the coordinates that it depends on. Both count from 1."""
+        if not isinstance(self.estimate, results.HasInputs):
+            raise self._lacks("inputs", giver="the default network")
+        return dict(self.estimate.inputs)
+
+    @property
+    def states(self) -> Array:
+        """A sample of where the process was, with as little noise as the method can leave."""
+        if isinstance(self.estimate, results.HasStates):
+            return self.estimate.states
+        return self.data.sample
+
+    def gives(self, part: str) -> bool:
+        """Whether the method estimates something.
+
+        Args:
+            part: Such as "band", "diffusion", "noise_sd" or "inputs".
+
+        Example:
+            >>> fit.gives("band")
+            True
+        """
+        if part not in results.PARTS:
+            raise InputError(unknown("part", part, results.PARTS))
+        return isinstance(self.estimate, results.PARTS[part])
+
+    def potential(self, x: ArrayLike) -> Array:
+        """U(x) = −∫ b, in one dimension, with its minimum over the data at zero.
+
+        Args:
+            x: States, in any shape.
+
+        Example:
+            >>> rise = fit.potential(1.0) - fit.potential(0.0)
+        """
+        grid = self._line(x)
+        values = -_running_integral(self.drift(grid), grid)
+        lowest = np.interp(self.states, grid, values).min()
+        return np.interp(np.asarray(x, dtype=float), grid, values - lowest)
+
+    def density(self, x: Any) -> Array:
+        """The invariant density ∝ exp(∫ 2b/σ²)/σ², in one dimension, on the range of the data.
+
+        Args:
+            x: States, in any shape.
+
+        Example:
+            >>> heights = fit.density([-1.0, 0.0, 1.0])
+        """
+        grid = self._line([])
+        variance = self.diffusion(grid) ** 2
+        logs = _running_integral(2 * self.drift(grid) / variance, grid) - np.log(variance)
+        values = np.exp(logs - logs.max())
+        return np.interp(x, grid, values / np.trapezoid(values, grid), left=0, right=0)
+
+    def simulate(
+        self,
+        n: int,
+        dt: float | None = None,
+        *,
+        paths: int | None = None,
+        seed: int | None = None,
+        start: ArrayLike | None = None,
+        noise: bool = False,
+    ) -> Array:
+        """Paths of the fitted diffusion, shaped as by `driftlab.simulate`.
+
+        The fit knows nothing beyond the range of the data, so paths are reflected at its edge.
+
+        Args:
+            n: The number of values in each path.
+            dt: The time between them. The default is the data's.
+            paths: How many independent paths. If given, they lie along a new first axis.
+            seed: The same seed gives the same paths.
+            start: The first state. The default is a random state of the data.
+            noise: Whether to add Gaussian measurement noise of the fitted size.
+
+        Example:
+            >>> fit.simulate(1000, paths=3, seed=0).shape
+            (3, 1000)
+        """
+        from driftlab.simulation.paths import MAX_STEPS, check_size
+        from driftlab.simulation.streams import stream
+
+        if not isinstance(self.estimate, results.HasPaths):
+            raise self._lacks("diffusion to simulate")
+        d = self.data.dimension
+        dt = self.data.dt if dt is None else dt
+        n, count = check_size(dt, n, paths, d)
+        if n * count * self.estimate.substeps(dt) > MAX_STEPS:
+            raise InputError(f"n: one call takes at most {MAX_STEPS:g} steps")
+        x = np.empty((count, n, d))
+        for index, out in enumerate(x):
+            rng = stream(seed, index)
+            first = rng.choice(self.states) if start is None else self._points(start)[0]
+            out[:] = self.estimate.path(first, dt, n, rng)
+            if noise:
+                out += self.noise_sd * rng.standard_normal((n, d))
+        return x[0 if paths is None else slice(None), :, 0 if d == 1 else slice(None)]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The headline figures as plain data, with None for what the method cannot give.
+
+        This is the object that `driftlab fit --json` prints.
+
+        Example:
+            >>> fit.to_dict()["method"]
+            'likelihood'
+        """
+        sigma = np.asarray(self.sigma) if self.gives("diffusion") else None
+        return {
+            "method": self.method,
+            "columns": self.data.names,
+            "n": self.data.n,
+            "tracks": self.data.tracks,
+            "dt": self.data.dt,
+            "time_unit": self.data.time_unit,
+            "noise_sd": _plain(self.noise_sd) if self.gives("noise_sd") else None,
+            "sigma": None if sigma is None else _plain(sigma),
+            "D": None if sigma is None else _plain(sigma**2 / 2),
+            "fixed_points": [asdict(point) for point in self.fixed_points],
+            "warnings": self.warnings,
+            "notes": [*self.data.notes, *self.data.repairs],
+            "info": {key: _plain(value) for key, value in self.info.items()},
+        }
+
+    def _lacks(self, what: str, giver: str = "the likelihood method") -> InputError:
+        return InputError(f"this {self.method} fit has no {what}: {giver} gives one")
+
+    def _points(self, x: ArrayLike) -> Array:
+        """x as the rows that an estimate takes."""
+        d = self.data.dimension
+        if d > 1 and np.shape(x)[-1:] != (d,):
+            raise InputError(f"x must have {d} coordinates on its last axis, not {np.shape(x)}")
+        return np.asarray(x, dtype=float).reshape(-1, d)
+
+    def _per_coordinate(self, values: Array) -> float | Array:
+        return float(values[0]) if self.data.dimension == 1 else values
+
+    def _line(self, x: ArrayLike) -> Array:
+        """A fine grid over the data and a margin, and on to any x beyond."""
+        if self.data.dimension > 1:
+            raise InputError("the potential and the density exist in one dimension only")
+        margin = self.states.std()
+        low, high = self.states.min() - margin, self.states.max() + margin
+        near = np.linspace(low, high, INTEGRATION_POINTS)
+        reach = np.append(x, near)
+        reach = reach[np.isfinite(reach)]
+        far = np.linspace(reach.min(), reach.max(), INTEGRATION_POINTS)
+        return np.union1d(near, far)
+
+
+def _reshaped(values: Array, shape: tuple[int, ...]) -> Array:
+    """Indexing with () turns an array without axes into a number, and leaves any other."""
+    return np.reshape(values, shape)[()]
+
+
+def _plain(value: ArrayLike) -> object:
+    """Python's numbers and lists in place of NumPy's, which JSON refuses."""
+    return np.asarray(value).tolist()
+
+
+def _running_integral(values: Array, grid: Array) -> Array:
+    """The trapezoidal rule. SciPy's takes longer to import than most fits take to run."""
+    areas = (values[1:] + values[:-1]) / 2 * np.diff(grid)
+    return np.concatenate([[0], np.cumsum(areas)])

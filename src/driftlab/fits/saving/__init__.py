@@ -1,0 +1,1 @@
+"""A fit as a file. docs/saved-fits.md states the format."""
