@@ -1,0 +1,51 @@
+"""A study keeps a built-in's results until its version changes, so the numbers must stay too."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pinned
+import pytest
+
+from driftlab.estimators import kernel
+from driftlab.estimators.registry import METHODS
+
+# The numbers are of order 1. Processors round differently, and single precision shows it most.
+TOLERANCE = 1e-5
+TOLERANCES = {"kernel": 1e-4, "network": 1e-3}
+
+
+def check(method):
+    path = pinned.file_of(method)
+    assert path.exists(), f"record this version's numbers: python tests/pinned.py {method}"
+    recorded, found = json.loads(path.read_text()), pinned.numbers(method)
+    advice = f"the numbers changed: raise its version, then run: python tests/pinned.py {method}"
+    assert list(found) == list(recorded), advice
+    tolerance = TOLERANCES.get(method, TOLERANCE)
+    for key, values in recorded.items():
+        np.testing.assert_allclose(
+            found[key], values, rtol=0, atol=tolerance, err_msg=f"{key}: {advice}"
+        )
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_numbers_are_those_of_the_declared_version(method):
+    check(method)
+
+
+def test_changed_numbers_fail_until_a_new_version_is_recorded(monkeypatch, tmp_path):
+    monkeypatch.setattr(kernel, "WIDEST", 1.02 * kernel.WIDEST)
+    with pytest.raises(AssertionError, match="the numbers changed"):
+        check("kernel")
+    before = pinned.file_of("kernel").read_bytes()
+    with pytest.raises(SystemExit, match="recorded already"):
+        pinned.record("kernel")
+    assert pinned.file_of("kernel").read_bytes() == before
+
+    newer = replace(kernel.ESTIMATOR, version=kernel.ESTIMATOR.version + 1)
+    monkeypatch.setattr(kernel, "ESTIMATOR", newer)
+    monkeypatch.setattr(pinned, "FOLDER", tmp_path)
+    with pytest.raises(AssertionError, match="record this version"):
+        check("kernel")
+    pinned.record("kernel")
+    check("kernel")
