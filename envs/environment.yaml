@@ -4,7 +4,7 @@ channels:
 dependencies:
   - python=3.12
   - annotated-types>=0.6
-  - filelock>=3.15
+  - filelock>=4.7
   - jinja2>=3.1
   - lazy-loader>=0.4
   - llvmlite>=0.44

@@ -2,10 +2,11 @@
 
 import sys
 
-from driftlab.study.folder.layout import read_spec
+from driftlab.study.folder.notes import read_job
+from driftlab.study.records.manifest import Manifest
 from driftlab.support.process import short_lived
 
 with short_lived():
     from driftlab.study.report.page import run
 
-    run(*read_spec(sys.argv[1]))
+    run(*read_job(sys.argv[1], Manifest))

@@ -1,6 +1,5 @@
 """A tiny study in a folder of its own, run through Snakemake or job by job."""
 
-import json
 import subprocess
 import sys
 from importlib import import_module
@@ -9,10 +8,9 @@ from pathlib import Path
 import pandas as pd
 import yaml
 
-from driftlab.study.design import plugins
 from driftlab.study.design.plan import load_plan
-from driftlab.study.folder import layout
-from driftlab.study.records import keys
+from driftlab.study.folder import layout, notes
+from driftlab.study.records.manifest import Manifest
 from driftlab.study.summary import tables as summary
 
 ROOT = Path(__file__).parents[1]
@@ -37,9 +35,6 @@ class Study:
         return path
 
     def plan(self):
-        """As a new process would see it."""
-        for cached in (keys.code_key, keys._read, plugins.load):
-            cached.cache_clear()
         return load_plan([self.write()])
 
     def command(self, *arguments):
@@ -55,17 +50,18 @@ class Study:
         """Run the missing jobs in this process, which is much quicker. Returns their stages."""
         plan = self.plan()
         plan.write_specs()
-        missing = [name for name in plan.specs if not Path(plan.output(name)).exists()]
-        for name in missing:
-            root, spec = layout.read_spec(layout.spec_path(plan.root, name))
-            import_module(f"driftlab.study.stages.{spec['stage']}").run(root, spec)
-        self.manifest = layout.spec_path(plan.root, plan.manifest_name)
-        self.manifest.write_text(json.dumps(plan.manifest | {"key": plan.key}))
-        summary.run(*layout.read_spec(self.manifest))
-        return [plan.specs[name]["stage"] for name in missing]
+        missing = [spec for spec in plan.specs.values() if not Path(plan.output(spec)).exists()]
+        for spec in missing:
+            stage = import_module(f"driftlab.study.stages.{spec.stage}")
+            stage.run(plan.root, notes.spec(plan.root, spec.name))
+        name = layout.spec(layout.manifest_name(plan.key))
+        notes.write(plan.root, name, plan.manifest)
+        self.manifest = plan.root / name
+        summary.run(*notes.read_job(self.manifest, Manifest))
+        return [spec.stage for spec in missing]
 
     def report(self):
-        import_module("driftlab.study.report.page").run(*layout.read_spec(self.manifest))
+        import_module("driftlab.study.report.page").run(*notes.read_job(self.manifest, Manifest))
 
     def table(self, name="summary"):
         return pd.read_parquet(self.root / f"{name}.parquet")

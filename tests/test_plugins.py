@@ -56,10 +56,10 @@ def test_the_key_covers_the_whole_package_and_nothing_else(alone, function):
     assert alone.run().count("fit") == 1
 
     def changes_the_key(name, line):
-        before = alone.plan().fits
+        before = list(alone.plan().specs)
         with open(name, "a") as file:
             file.write(line + "\n")
-        return alone.plan().fits != before
+        return list(alone.plan().specs) != before
 
     assert [name for name in PACKAGE if not changes_the_key(name, "E = 2")] == []
     assert not changes_the_key("lab_kit/helper.py", "# words")
@@ -124,7 +124,7 @@ def test_a_signal_ends_a_hanging_job_and_all_that_it_started(alone, number):
     command = [
         sys.executable,
         ROOT / "scripts/fit.py",
-        layout.spec_path(plan.root, plan.fits[0][0]),
+        plan.root / layout.spec(plan.fits[0][0].name),
     ]
 
     def listening():  # tests that run in the background inherit a SIGINT that is ignored

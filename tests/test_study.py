@@ -1,7 +1,4 @@
-import os
 import shutil
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -9,7 +6,7 @@ from scipy import stats
 from studies import LINE, ROOT
 
 from driftlab.study.design import plan as planning
-from driftlab.study.stages.fit import raw_chunks
+from driftlab.study.stages.inputs import raw_chunks
 from driftlab.study.stages.series import read_series
 
 
@@ -76,28 +73,6 @@ def test_code_edits_count_and_comment_edits_do_not(study):
     assert study.run() == ["simulate", "observe", "fit", "fit"]
 
 
-def test_editing_a_built_in_estimator_renames_only_its_own_jobs(study):
-    study.config["estimators"]["kernel"] = {"method": "kernel"}
-    library = shutil.copytree(ROOT / "src", study.folder / "src")
-    program = (
-        "from driftlab.study.design.plan import load_plan;"
-    program += "print(*load_plan(['study.yaml']).specs)"
-    )
-    study.write()
-
-    def jobs():
-        environment = os.environ | {"PYTHONPATH": str(library)}
-        return set(
-            subprocess.check_output([sys.executable, "-c", program], env=environment).split()
-        )
-
-    before = jobs()
-    with open(library / "driftlab/estimators/kernel.py", "a") as file:
-        file.write("FOLDS = 4")
-    (changed,) = before - jobs()
-    assert b".kernel." in changed
-
-
 @pytest.mark.parametrize(
     ("misdeed", "message"),
     [
@@ -137,8 +112,8 @@ def test_raw_series_average_to_the_stored_ones(study):
     row = study.table().iloc[1]
     assert (row["points"], row["info_q"], row["q"]) == (200_040, 1, 4)
     plan = study.plan()
-    spec = plan.specs[plan.fits[0][0]]
-    stored = read_series(study.root / spec["inputs"][0], 1)[2, : spec["used"], 0]
+    spec = plan.fits[0][0]
+    stored = read_series(study.root / spec.inputs[0], 1)[2, : spec.used, 0]
     raw = np.concatenate([observed for _, observed in raw_chunks(spec, 2)])
     np.testing.assert_allclose(raw.reshape(-1, 4).mean(axis=1), stored, atol=1e-9)
 

@@ -10,7 +10,7 @@ from commands import driftlab_command
 from hypothesis import given
 from hypothesis import strategies as st
 
-from driftlab.study.folder import layout, outputs
+from driftlab.study.folder import layout, notes, outputs
 from driftlab.study.folder.seals import Seals
 from driftlab.study.running.driver import Driver
 from driftlab.support.atomic import replacing, write_text
@@ -74,7 +74,7 @@ def test_a_folder_with_no_record_of_its_files_is_recognised(study):
     study.report()
     files = outputs.written(study.root)
     (study.root / layout.WRITTEN).unlink()
-    layout.write_note(study.root, layout.REPORT_FILES, [name for name in files if "/" in name])
+    notes.write(study.root, layout.REPORT_FILES, [name for name in files if "/" in name])
     assert outputs.written(study.root) == files
     shutil.rmtree(study.root / "work")
     begin(study.write())

@@ -1,8 +1,8 @@
 """Looking after a study: status, rerun, replicate, clean and init."""
 
-import json
+import os
 import shutil
-from pathlib import Path
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,9 @@ import pytest
 from commands import driftlab_command
 from studies import LINE
 
-from driftlab.study.folder import layout
+from driftlab.cli.studies import status
+from driftlab.study.folder import layout, notes
+from driftlab.study.folder.seals import Seals
 from driftlab.study.running import costs
 from driftlab.study.running.upkeep import cell_statuses
 from driftlab.study.stages.series import read_series
@@ -18,7 +20,7 @@ from driftlab.study.stages.series import read_series
 
 def states(study):
     plan = study.plan()
-    return {s.cell.estimator.label: s.state for s in cell_statuses(plan, plan.choose({}))}
+    return {s.cell.variant.label: s.state for s in cell_statuses(plan, plan.choose({}), ())}
 
 
 def stamps(study):
@@ -42,6 +44,23 @@ def test_status_tells_the_four_states_apart(study):
     assert "To come: roughly" in text
 
 
+@pytest.mark.parametrize("sealed", [False, True])
+def test_status_does_not_count_a_damaged_fit_as_done(study, capsys, sealed):
+    study.run()
+    (fit,) = study.root.glob("work/fits/*")
+    text = fit.read_text()
+    if sealed:  # only the checksum shows a changed number
+        Seals(study.root).seal([f"work/fits/{fit.name}"])
+        fit.write_text(text.replace('"risk": ', '"risk": 1'))
+    else:
+        fit.write_text(text[:100])
+    status(study.write())
+    printed = capsys.readouterr().out
+    assert "1 cell(s): 1 missing" in printed
+    assert "0/4" in printed
+    assert "To come: roughly" in printed
+
+
 @pytest.mark.parametrize("each", [0.02, 50])
 def test_status_forecasts_from_the_timings_of_superseded_fits(study, each):
     study.config |= {"replicates": 64, "estimators": {}}
@@ -51,13 +70,14 @@ def test_status_forecasts_from_the_timings_of_superseded_fits(study, each):
     # A fit whose time grows with N, unlike the model's, after 3 s of imports.
     took = [3 + 64 * each, 3 + 640 * each]
     plan = study.plan()
-    for (name,), seconds in zip(plan.fits, took):
-        timed = layout.read_fits(plan.root, name) | {"job_seconds": seconds, "setup_seconds": 3}
-        Path(plan.output(name)).write_text(json.dumps(timed))
+    for (spec,), seconds in zip(plan.fits, took):
+        results = notes.fit_results(plan.root, spec.name)
+        timed = replace(results, job_seconds=seconds, setup_seconds=3)
+        notes.write(plan.root, layout.output("fit", spec.name), timed)
     study.plugin(LINE + "EDITED = True")
     study.config["noises"]["new"] = {"law": "none"}
     plan = study.plan()
-    short, long, *new = (status.seconds for status in cell_statuses(plan, plan.choose({})))
+    short, long, *new = (cell.seconds for cell in cell_statuses(plan, plan.choose({}), ()))
     assert [short, long] == pytest.approx(took, abs=1)
     assert sum(new) == pytest.approx(sum(took), abs=2)
 
@@ -65,6 +85,8 @@ def test_status_forecasts_from_the_timings_of_superseded_fits(study, each):
 def test_rerun_fits_only_the_chosen_cells(study):
     study.plugin(LINE, sweep={"slope": [-1, -2]})
     study.run()
+    # As after a copy of the folder, the observations look older than their paths.
+    os.utime(next(study.root.glob("work/observations/*")), (1, 1))
     before, risks = stamps(study), study.table()["risk"]
     study.config["estimators"]["new"] = {"method": "kernel"}
     driftlab_command("rerun", study.write(), "--model", "well", "--estimator", "mine")
@@ -125,7 +147,7 @@ def test_resources_grow_with_the_job_and_the_attempt(study, resource):
     study.config["schemes"]["long"] = {"delta": 0.01, "N": 10**8, "block": 1}
     study.config["estimators"] = {"net": {"method": "network", "device": "cuda"}}
     plan = study.plan()
-    small, large = (plan.specs[names[0]] for names in plan.fits)
+    small, large = (jobs[0] for jobs in plan.fits)
     assert resource(small, 1) < resource(large, 1) < resource(large, 2)
     assert costs.gpus(small) == 1
     assert not costs.is_small(small)
@@ -140,11 +162,11 @@ def test_an_estimators_own_resources_take_effect_and_rerun_nothing(study):
     assert study.run() == []
     plan = study.plan()
     assert plan.key == before.key
-    (other,), (name,) = plan.fits
-    for spec in (plan.specs[name], layout.read_spec(layout.spec_path(plan.root, name))[1]):
+    (other,), (own,) = plan.fits
+    for spec in (own, notes.spec(plan.root, own.name)):
         assert [costs.minutes(spec, attempt) for attempt in (1, 2)] == [240, 720]
         assert [costs.megabytes(spec, attempt) for attempt in (1, 2)] == [5000, 10_000]
         assert costs.partition(spec) == "long"
         assert not costs.is_small(spec)
-    assert plan.specs[other] == before.specs[other]
-    assert costs.partition(plan.specs[other]) is None
+    assert other.request == before.specs[other.name].request
+    assert costs.partition(other) is None

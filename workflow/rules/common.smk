@@ -9,6 +9,7 @@ from snakemake.settings.types import DeploymentMethod
 from driftlab.study.running import costs
 from driftlab.study.running import engine
 from driftlab.study.folder import layout
+from driftlab.study.folder import notes
 
 BASE = Path(workflow.basedir)
 # Without the padding, glibc hands large arrays back and faults them in again for each replicate.
@@ -43,7 +44,7 @@ if workflow.is_main_process:
 
 
 wildcard_constraints:
-    name=r"[\w.]+-[0-9a-f]{16}",
+    name=layout.JOB_NAME,
 
 
 def per_job(function):
@@ -55,17 +56,19 @@ def per_job(function):
 def spec_of(wildcards):
     if study:
         return study.plan.specs[wildcards.name]
-    return layout.read_spec(layout.spec_path(Path(wildcards.root), wildcards.name))[1]
+    return notes.spec(Path(wildcards.root), wildcards.name)
 
 
 @per_job
 def job_inputs(wildcards):
     """A finished job asks for nothing that is gone, and timestamps never make it stale."""
     spec = spec_of(wildcards)
-    files = [f"{wildcards.root}/{file}" for file in spec["inputs"]]
-    if workflow.dag_settings.forceall or workflow.dag_settings.forcerun:
+    files = [f"{wildcards.root}/{file}" for file in spec.inputs]
+    if engine.forces_inputs(workflow):
         return files  # forcing stops at an ancient input
-    finished = os.path.exists(f"{wildcards.root}/{layout.output(spec['stage'], wildcards.name)}")
+    forced = spec.stage in workflow.dag_settings.forcerun
+    output = f"{wildcards.root}/{layout.output(spec.stage, spec.name)}"
+    finished = os.path.exists(output) and not forced
     return [ancient(file) for file in files if not finished or os.path.exists(file)]
 
 

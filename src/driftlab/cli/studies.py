@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option
 
@@ -17,6 +17,7 @@ from driftlab.support.errors import InputError, SetupError
 
 if TYPE_CHECKING:
     from driftlab.study.design.plan import Plan
+    from driftlab.study.running.upkeep import CellStatus
 
 PASSES_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
 SETS_CORES = re.compile(r"-[cj].*|--(cores|jobs|profile)(=.*)?")
@@ -62,13 +63,11 @@ def run(context: Context) -> None:
     CONFIG is a .yaml file, and config/config.yaml if omitted.
     """
     arguments = context.args
-    if (
-        arguments
-        and not arguments[0].startswith("-")
-        and arguments[0].lower().endswith((".yaml", ".yml", ".json"))
-    ):
-        _snakemake(Path(arguments[0]), arguments[1:])
-    _snakemake(None, arguments)
+    first = arguments[0] if arguments else ""
+    if first.lower().endswith((".yaml", ".yml", ".json")) and not first.startswith("-"):
+        _snakemake(Path(first), arguments[1:])
+    else:
+        _snakemake(None, arguments)
 
 
 def rerun(
@@ -101,27 +100,39 @@ def status(
     from driftlab.study.folder.layout import job_files
     from driftlab.study.folder.seals import Seals
     from driftlab.study.running.upkeep import cell_statuses
-    from driftlab.support.wording import duration, printable
+    from driftlab.support.wording import duration
 
     plan = _plan(file, config)
-    statuses = cell_statuses(plan, plan.choose(_choice(model, noise, scheme, estimator, n)))
-    rows = [["state", "model", "noise", "scheme", "estimator", "N", "replicates", "to come"]]
-    for each in statuses:
-        progress = f"{each.finished}/{plan.config.replicates}"
-        progress += f", {each.failed} failed" if each.failed else ""
-        labels = map(printable, each.cell.labels.values())
-        cost = duration(each.seconds) if each.seconds else ""
-        rows.append([each.state, *labels, str(each.cell.sampling.N), progress, cost])
-    widths = [max(map(len, column)) for column in zip(*rows)]
-    print("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+    chosen = plan.choose(_choice(model, noise, scheme, estimator, n))
+    damaged = set(Seals(plan.root).damaged(job_files(plan.specs.values())))
+    statuses = cell_statuses(plan, chosen, damaged)
+    _print_cells(statuses, plan.config.replicates)
+
     counts = Counter(each.state for each in statuses)
+    tally = ", ".join(f"{count} {state}" for state, count in counts.items())
+    print(f"\n{len(statuses)} cell(s): {tally}.")
     seconds = sum(each.seconds for each in statuses)
-    print(f"\n{len(statuses)} cell(s): {', '.join(f'{n} {state}' for state, n in counts.items())}.")
     print(f"To come: roughly {duration(seconds)} of CPU time." if seconds else "No fit is to come.")
-    if damaged := Seals(plan.root).damaged(job_files(plan.specs)):
+    if damaged:
         print(f"{len(damaged)} file(s) in work/ are damaged. The next run makes them again.")
     if not plan.is_published():
         print("The summary does not yet show all of this config.")
+
+
+def _print_cells(statuses: "list[CellStatus]", replicates: int) -> None:
+    from driftlab.support.wording import duration, printable
+
+    axes = ["model", "noise", "scheme", "estimator", "N"]
+    rows = [["state", *axes, "replicates", "to come"]]
+    for each in statuses:
+        labels = [printable(each.cell.label(axis)) for axis in axes]
+        progress = f"{each.finished}/{replicates}"
+        if each.failed:
+            progress += f", {each.failed} failed"
+        rows.append([each.state, *labels, progress, duration(each.seconds) if each.seconds else ""])
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def replicate(
@@ -140,9 +151,8 @@ def replicate(
     from driftlab.support.streaming import write_chunks
 
     plan = _plan(file, config)
-    write_chunks(
-        output, raw_columns(plan, plan.choose(_choice(model, noise, scheme, None, n)), index)
-    )
+    chosen = plan.choose(_choice(model, noise, scheme, None, n))
+    write_chunks(output, raw_columns(plan, chosen, index))
 
 
 def clean(
@@ -171,7 +181,8 @@ def clean(
     print(f"{'Would remove' if dry_run else 'Removed'} {len(files)} file(s), {size / 1e6:.1f} MB.")
 
 
-def _choice(*values: Any) -> dict[str, Any]:
+def _choice(*values: list[str] | float | None) -> dict[str, list[str] | float]:
+    """The given ones among the labels of each axis, in this order."""
     names = ("model", "noise", "scheme", "estimator", "N")
     return {name: value for name, value in zip(names, values) if value is not None}
 

@@ -118,7 +118,7 @@ class EstimatorConfig(Section):
     depends: list[str] = []
     time_limit: Annotated[float, Field(gt=0, le=60 * MAX_MINUTES)] | None = None
     resources: Resources = Resources()
-    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    sweep: dict[str, Annotated[list[object], Field(min_length=1)]] = {}
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -147,8 +147,15 @@ class StudyConfig(Section):
     grid: Annotated[list[GridEntry], Field(min_length=1, max_length=MAX_LABELS)] = [GridEntry()]
     printed: Literal["schmisser2011"] | None = None
 
+    def as_read(self) -> dict[str, object]:
+        """The keys that were given, without those that change no result."""
+        no_effect: Any = {"results_dir": True, "estimators": {"__all__": {"resources"}}}
+        return self.model_dump(mode="json", exclude_unset=True, exclude=no_effect)
 
-def load_config(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> StudyConfig:
+
+def load_config(
+    paths: Sequence[Path], overrides: Mapping[str, object] | None = None
+) -> StudyConfig:
     """Read a study. Later files, and then `overrides`, are merged into the first."""
     merged: dict[str, Any] = {}
     for path in paths:
@@ -161,7 +168,7 @@ def load_config(paths: Sequence[Path], overrides: Mapping[str, Any] | None = Non
         raise InputError(_describe(error)) from None
 
 
-def parse_overrides(pairs: Sequence[str]) -> dict[str, Any]:
+def parse_overrides(pairs: Sequence[str]) -> dict[str, object]:
     """From KEY=VALUE, as Snakemake's --config takes them."""
     overrides = {}
     for pair in pairs:

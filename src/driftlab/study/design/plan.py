@@ -1,127 +1,165 @@
 """The jobs of a study. Each is named by a key that hashes all that its output depends on."""
 
-import json
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple, TypeVar
 
 from driftlab.study.design.cells import Cell, resolve_cells
 from driftlab.study.design.config import StudyConfig, load_config
 from driftlab.study.design.grid import Grid
-from driftlab.study.folder import layout
+from driftlab.study.folder import layout, notes
 from driftlab.study.records import keys
+from driftlab.study.records.codec import to_json
+from driftlab.study.records.manifest import CellEntry, Manifest
+from driftlab.study.records.specs import FitSpec, ObserveSpec, SeededNoise, Series, Spec
 from driftlab.support.atomic import write_text
 from driftlab.support.errors import InputError, unknown
 
 MAX_JOBS = 200_000
-STEPS_PER_JOB = 2**30
-VALUES_PER_JOB = 2**24
+# A job takes as many replicates as fit all three limits.
+STEPS_PER_JOB = 2**30  # some ten seconds of simulation
+VALUES_PER_JOB = 2**24  # 128 MB
 REPLICATES_PER_JOB = 64
+LABEL_LENGTH = 120  # with the key, well within the limit on a file's name
+
+SomeSpec = TypeVar("SomeSpec", bound=Spec)
 
 
 @dataclass
 class Plan:
     config: StudyConfig
     cells: list[Cell]
-    specs: dict[str, dict[str, Any]] = field(default_factory=dict)  # by job name
-    fits: list[list[str]] = field(default_factory=list)  # the names of each cell's fit jobs
+    specs: dict[str, Spec] = field(default_factory=dict)  # by name, each after its inputs
+    fits: list[list[FitSpec]] = field(default_factory=list)  # the fit jobs of each cell
 
     @cached_property
     def root(self) -> Path:
         return Path(self.config.results_dir).expanduser() / self.config.study
 
-    def output(self, name: str) -> str:
-        return f"{self.root}/{layout.output(self.specs[name]['stage'], name)}"
+    def output(self, spec: Spec) -> str:
+        return f"{self.root}/{layout.output(spec.stage, spec.name)}"
 
     @cached_property
-    def manifest(self) -> dict[str, Any]:
-        """What the summary and the report are made from."""
-        cells = [
-            cell.labels
-            | vars(cell.sampling)
-            | {"swept": cell.estimator.swept, "noisy": cell.law["law"] != "none", "fits": names}
-            for cell, names in zip(self.cells, self.fits)
-        ]
-        truths = {cell.model: asdict(cell.truth) for cell in self.cells}
-        no_effect: Any = {"results_dir": True, "estimators": {"__all__": {"resources"}}}
-        config = self.config.model_dump(mode="json", exclude_unset=True, exclude=no_effect)
-        return {"cells": cells, "truths": truths, "config": config}
+    def manifest(self) -> Manifest:
+        config = self.config
+        estimators = [cell.variant.estimator for cell in self.cells]
+        built_in = {each.name: each.version for each in estimators if each.version is not None}
+        manifest = Manifest(
+            study=config.study,
+            replicates=config.replicates,
+            printed=config.printed,
+            cells=[self._entry(cell, jobs) for cell, jobs in zip(self.cells, self.fits)],
+            truths={cell.model: cell.process.truth for cell in self.cells},
+            config=config.as_read(),
+            versions=keys.STAGE_VERSIONS | built_in,
+        )
+        return replace(manifest, key=keys.digest(manifest))
 
-    @cached_property
-    def key(self) -> str:
-        package = Path(__file__).parents[2]
-        report = package / "study/report/page.py"
-        data = [*package.glob("support/templates/*"), *package.glob("study/*.csv")]
-        return keys.digest(
-            self.manifest, keys.module_key("driftlab.study.summary.tables", report, *data)
+    def _entry(self, cell: Cell, jobs: list[FitSpec]) -> CellEntry:
+        return CellEntry(
+            model=cell.model,
+            noise=cell.noise,
+            scheme=cell.scheme,
+            estimator=cell.variant.label,
+            delta=cell.sampling.delta,
+            N=cell.sampling.N,
+            q=cell.sampling.q,
+            block=cell.sampling.block,
+            block_rule=self.config.schemes[cell.scheme].block,
+            noisy=cell.law.is_noisy,
+            swept=cell.variant.swept,
+            fits=[spec.name for spec in jobs],
         )
 
     @property
-    def manifest_name(self) -> str:
-        return f"summary-{self.key}"
+    def key(self) -> str:
+        return self.manifest.key
 
     def is_published(self) -> bool:
         """Whether the summary on disk shows exactly this plan, and all of it."""
-        published = layout.read_note(self.root, layout.PUBLISHED, {})
-        return published.get("key") == self.key and published["complete"]
+        published = notes.published(self.root)
+        return published is not None and published.key == self.key and published.complete
 
-    def choose(self, wanted: Mapping[str, Any]) -> list[int]:
+    def choose(self, wanted: object) -> list[int]:
         """The cells that have one of the wanted labels on each given axis."""
         if not isinstance(wanted, Mapping):
             raise InputError("write it as {model: well, noise: [none, gaussian]}")
-        chosen: Sequence[int] = range(len(self.cells))
+        chosen = set(range(len(self.cells)))
         for axis, labels in wanted.items():
-            if axis not in (*layout.AXES, "N"):
-                raise InputError(unknown("axis", axis, [*layout.AXES, "N"]))
-            names = [cell.names(axis) for cell in self.cells]
-            known = dict.fromkeys(name for own in names for name in own)
-            labels = {
-                _spelt(axis, label) for label in (labels if isinstance(labels, list) else [labels])
-            }
-            for label in labels - known.keys():
-                raise InputError(unknown(axis, label, known))
-            chosen = [index for index in chosen if not labels.isdisjoint(names[index])]
+            chosen &= self._cells_with(axis, labels if isinstance(labels, list) else [labels])
         if not chosen:
             raise InputError("the grid has no cell with all of these labels")
-        return list(chosen)
+        return sorted(chosen)
+
+    def _cells_with(self, axis: str, labels: Sequence[object]) -> set[int]:
+        axes = (*layout.AXES, "N")
+        if axis not in axes:
+            raise InputError(unknown("axis", axis, axes))
+        by_name: dict[str, set[int]] = {}
+        for index, cell in enumerate(self.cells):
+            for name in cell.names(axis):
+                by_name.setdefault(name, set()).add(index)
+        found: set[int] = set()
+        for name in (_spelt(axis, label) for label in labels):
+            if name not in by_name:
+                raise InputError(unknown(axis, name, by_name))
+            found |= by_name[name]
+        return found
 
     def write_specs(self) -> None:
         """Jobs read these and not the config, which may be edited while they wait."""
         for name, spec in self.specs.items():
-            path, text = layout.spec_path(self.root, name), json.dumps(spec)
+            path, text = self.root / layout.spec(name), to_json(spec)
             if not path.exists() or path.read_bytes() != text.encode():
                 write_text(path, text)
 
-    def add(self, label: str, stage: str, inputs: Sequence[str], **settings: Any) -> str:
-        upstream = [Path(file).stem.rpartition("-")[2] for file in inputs]
-        key = keys.digest(settings, upstream, keys.module_key(f"driftlab.study.stages.{stage}"))
-        name = f"{re.sub(r'[^A-Za-z0-9_.]+', '_', label)[:120]}-{key}"
-        self.specs[name] = settings | {"stage": stage, "inputs": inputs}
-        return name
+    def add(self, label: str, spec: SomeSpec) -> SomeSpec:
+        """The spec with its name."""
+        upstream = [layout.key_of(Path(file).stem) for file in spec.inputs]
+        key = keys.digest(spec, upstream, keys.STAGE_VERSIONS[spec.stage])
+        safe_label = re.sub(r"[^A-Za-z0-9_.]+", "_", label)[:LABEL_LENGTH]
+        named = replace(spec, name=f"{safe_label}-{key}")
+        self.specs[named.name] = named
+        return named
 
 
-def _spelt(axis: str, label: Any) -> str:
+def _spelt(axis: str, label: object) -> str:
     """N may come as 1e4."""
-    numeric = axis == "N" and re.fullmatch(r"\d+(\.\d*)?(e\+?\d\d?)?", str(label))
-    return f"{float(label):.0f}" if numeric else str(label)
+    text = str(label)
+    if axis == "N" and re.fullmatch(r"\d+(\.\d*)?(e\+?\d\d?)?", text):
+        return f"{float(text):.0f}"
+    return text
 
 
-def load_plan(paths: Sequence[Path], overrides: Mapping[str, Any] | None = None) -> Plan:
+def load_plan(paths: Sequence[Path], overrides: Mapping[str, object] | None = None) -> Plan:
     config = load_config(paths, overrides)
     grid = Grid(config)
-    _check_jobs(grid.cells * math.ceil(config.replicates / REPLICATES_PER_JOB))  # at the least
+    fewest_jobs = grid.cells * math.ceil(config.replicates / REPLICATES_PER_JOB)
+    _check_jobs(fewest_jobs)  # before the cells are made, which takes time
     plan = Plan(config, resolve_cells(config, grid, Path(paths[0]).parent))
     _check_jobs(_count_jobs(plan))
-    shared: dict[tuple[Any, ...], str] = {}
+    jobs = _Jobs(plan)
     for cell in plan.cells:
-        size = replicates_per_job(cell)
-        ranges = [(i, min(i + size, config.replicates)) for i in range(0, config.replicates, size)]
-        plan.fits.append([_add_jobs(plan, cell, replicates, shared) for replicates in ranges])
+        plan.fits.append([jobs.fit(cell, each) for each in _ranges(cell, config.replicates)])
     return plan
+
+
+def replicates_per_job(cell: Cell) -> int:
+    """A power of two that depends on the series alone, so that more replicates only add jobs."""
+    dimension, sampling = cell.process.truth.dimension, cell.sampling
+    steps = sampling.N * dimension * cell.process.substeps(sampling.delta)
+    values = sampling.stored * dimension
+    most = max(1, min(STEPS_PER_JOB // steps, VALUES_PER_JOB // values, REPLICATES_PER_JOB))
+    return 2 ** math.floor(math.log2(most))
+
+
+def _ranges(cell: Cell, replicates: int) -> list[range]:
+    size = replicates_per_job(cell)
+    return [range(first, min(first + size, replicates)) for first in range(0, replicates, size)]
 
 
 def _check_jobs(count: int) -> None:
@@ -130,77 +168,96 @@ def _check_jobs(count: int) -> None:
 
 
 def _count_jobs(plan: Plan) -> int:
-    fits, shared = 0, {}
+    fits = 0
+    simulations: dict[_SharedPaths, int] = {}
+    observations: dict[tuple[_SharedPaths, str], int] = {}
     for cell in plan.cells:
         jobs = math.ceil(plan.config.replicates / replicates_per_job(cell))
         fits += jobs
-        shared[_path_of(cell)] = jobs
-        if cell.law["law"] != "none":
-            shared[*_path_of(cell), cell.noise] = jobs
-    return fits + sum(shared.values())
+        simulations[_paths_of(cell)] = jobs
+        if cell.law.is_noisy:
+            observations[_paths_of(cell), cell.noise] = jobs
+    return fits + sum(simulations.values()) + sum(observations.values())
 
 
-def _path_of(cell: Cell) -> tuple[Any, ...]:
-    """Cells that agree in this share their paths."""
+class _SharedPaths(NamedTuple):
+    """Cells that agree in these share their paths."""
+
+    model: str
+    delta: float
+    N: int
+    q: int
+    stored: int
+
+
+def _paths_of(cell: Cell) -> _SharedPaths:
     sampling = cell.sampling
-    return cell.model, sampling.delta, sampling.N, sampling.q, sampling.stored
+    return _SharedPaths(cell.model, sampling.delta, sampling.N, sampling.q, sampling.stored)
 
 
-def replicates_per_job(cell: Cell) -> int:
-    """A power of two that depends on the series alone, so that more replicates only add jobs."""
-    d, sampling = cell.truth.dimension, cell.sampling
-    steps = sampling.N * d * cell.truth.substeps(sampling.delta)
-    fitting = min(STEPS_PER_JOB // steps, VALUES_PER_JOB // (sampling.stored * d))
-    return min(2 ** max(fitting.bit_length() - 1, 0), REPLICATES_PER_JOB)
+class _Jobs:
+    """Adds a cell's jobs to a plan, and those that cells share only once."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.simulations: dict[tuple[_SharedPaths, range], Spec] = {}
+        self.observations: dict[tuple[str, str], ObserveSpec] = {}
+
+    def fit(self, cell: Cell, replicates: range) -> FitSpec:
+        simulation = self._simulation(cell, replicates)
+        noise = SeededNoise(cell.law, keys.seed(simulation.series.path_seed, cell.law))
+        values = self._observation(cell, simulation, noise) if cell.law.is_noisy else simulation
+        truth, variant = cell.process.truth, cell.variant
+        spec = FitSpec(
+            stage="fit",
+            inputs=[layout.output(values.stage, values.name), layout.test_paths(simulation.name)],
+            series=simulation.series,
+            noise=noise,
+            block=cell.sampling.block,
+            used=cell.sampling.used,
+            domain=truth.domain,
+            components=truth.components,
+            estimator=variant.estimator,
+            settings=cell.settings,
+            seed=keys.seed(noise.seed, variant.estimator.name, cell.settings),
+            request=variant.request,
+            model_label=cell.model,
+        )
+        label = f"{cell.model}.{cell.noise}.{cell.scheme}.{variant.label}.r{replicates.start}"
+        return self.plan.add(label, spec)
+
+    def _simulation(self, cell: Cell, replicates: range) -> Spec:
+        shared = _paths_of(cell), replicates
+        if shared not in self.simulations:
+            series = _series(cell, replicates, self.plan.config.seed)
+            label = f"{cell.model}.d{series.delta:.3g}.N{series.N}.r{replicates.start}"
+            spec = Spec(stage="simulate", inputs=[], series=series)
+            self.simulations[shared] = self.plan.add(label.replace("-", "m"), spec)
+        return self.simulations[shared]
+
+    def _observation(self, cell: Cell, simulation: Spec, noise: SeededNoise) -> ObserveSpec:
+        shared = simulation.name, cell.noise
+        if shared not in self.observations:
+            paths = layout.output("simulate", simulation.name)
+            label = f"{layout.label_of(simulation.name)}.{cell.noise}"
+            series = simulation.series
+            spec = ObserveSpec(stage="observe", inputs=[paths], series=series, noise=noise)
+            self.observations[shared] = self.plan.add(label, spec)
+        return self.observations[shared]
 
 
-def _add_jobs(
-    plan: Plan, cell: Cell, replicates: tuple[int, int], shared: dict[tuple[Any, ...], str]
-) -> str:
-    sampling = cell.sampling
-    path = (*_path_of(cell), replicates)
-    label = f"{cell.model}.d{sampling.delta:.3g}.N{sampling.N}.r{replicates[0]}".replace("-", "m")
-    if path not in shared:
-        series = {
-            "model": cell.truth.definition,
-            "delta": sampling.delta,
-            "N": sampling.N,
-            "substeps": cell.truth.substeps(sampling.delta),  # for the job's cost
-            "q": sampling.q,
-            "stored": sampling.stored,
-            "replicates": replicates,
-            "path_seed": keys.seed(
-                plan.config.seed, cell.truth.definition, sampling.delta, sampling.N
-            ),
-        }
-        shared[path] = plan.add(label, "simulate", [], series=series)
-    values = layout.output("simulate", shared[path])
-    series = plan.specs[shared[path]]["series"]
-    noise = {"law": cell.law, "seed": keys.seed(series["path_seed"], cell.law)}
-    if cell.law["law"] != "none":
-        if (observed := (*path, cell.noise)) not in shared:
-            name = f"{label}.{cell.noise}"
-            shared[observed] = plan.add(name, "observe", [values], series=series, noise=noise)
-        values = layout.output("observe", shared[observed])
-
-    estimator = cell.estimator
-    name = plan.add(
-        f"{cell.model}.{cell.noise}.{cell.scheme}.{estimator.label}.r{replicates[0]}",
-        "fit",
-        [values, layout.test_paths(shared[path])],
-        series=series,
-        noise=noise,
-        block=sampling.block,
-        used=sampling.used,
-        domain=cell.truth.domain,
-        components=cell.truth.components,
-        estimator={key: getattr(estimator, key) for key in ("function", "code", "depends", "raw")},
-        time_limit=estimator.time_limit,
-        settings=cell.settings,
-        seed=keys.seed(noise["seed"], estimator.name, cell.settings),
+def _series(cell: Cell, replicates: range, study_seed: int) -> Series:
+    truth, sampling = cell.process.truth, cell.sampling
+    return Series(
+        model=truth.definition,
+        dimension=truth.dimension,
+        delta=sampling.delta,
+        N=sampling.N,
+        q=sampling.q,
+        stored=sampling.stored,
+        first=replicates.start,
+        stop=replicates.stop,
+        path_seed=keys.seed(study_seed, truth.definition, sampling.delta, sampling.N),
+        substeps=cell.process.substeps(sampling.delta),
+        calls=cell.process.calls,
     )
-    # These change no result, and so stay outside the key.
-    resources = plan.config.estimators[estimator.entry].resources
-    plan.specs[name]["resources"] = resources.model_dump(exclude_none=True)
-    plan.specs[name]["model_label"] = cell.model
-    return name

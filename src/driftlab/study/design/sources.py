@@ -1,4 +1,4 @@
-"""The files that make up an estimator, their key, and whether they were edited meanwhile."""
+"""The files that make up a plug-in, their key, and whether they were edited meanwhile."""
 
 import ast
 import os
@@ -11,10 +11,12 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
-from driftlab.study.design import plugins
+from driftlab.estimators.plugins import extend_path
 from driftlab.study.records import keys
 
 CODE_SUFFIXES = (".py", ".so")
+DOCUMENTED = (ast.Module, ast.FunctionDef, ast.ClassDef)
+MAY_IMPORT = (ast.Import, ast.ImportFrom, ast.Constant, ast.Call)
 
 
 @dataclass(frozen=True)
@@ -23,29 +25,28 @@ class Sources:
 
     key: str
     stamps: dict[Path, tuple[int, ...]]
+    imports_driftlab: bool
 
 
-def read(reference: str, depends: Sequence[str]) -> Sources:
-    """Read the estimator's code and its `depends` afresh, without running any of it.
+def read(plug_in: str | None, depends: Sequence[str]) -> Sources:
+    """Read an estimator's `depends`, and its code if it is a plug-in, without running any of it.
 
     A plug-in's code is its file or its whole package, and likewise every module or package of the
-    user's own that it imports. Installed libraries do not count.
+    user's own that it imports. Installed libraries do not count, and neither does driftlab.
     """
-    source = reference.rpartition(":")[0]
     pending = {f"depends {index}": Path(file) for index, file in enumerate(depends)}
-    library: set[Path | None] = set()
-    packages = {"driftlab"}
+    packages = set()  # whose files are pending or read
     folders = []
-    plugins.extend_path(source)
-    if source.endswith(".py"):
-        pending["function"] = Path(source)
-        folders.append(str(Path(source).resolve().parent))
-    elif source.startswith("driftlab."):
-        library.add(keys.module_file(source))
-    else:
-        package = source.partition(".")[0]
-        packages.add(package)
-        pending |= _files(_find(package, folders))
+    if plug_in is not None:
+        source = plug_in.rpartition(":")[0]
+        extend_path(source)
+        if source.endswith(".py"):
+            pending["function"] = Path(source)
+            folders.append(str(Path(source).resolve().parent))
+        else:
+            package = source.partition(".")[0]
+            packages.add(package)
+            pending |= _files(_find(package, folders))
 
     digests, stamps = {}, {}
     while pending:
@@ -55,15 +56,11 @@ def read(reference: str, depends: Sequence[str]) -> Sources:
         for script in _scripts_named(nodes, path.parent):
             if script not in stamps:
                 pending[f"script {script.name}"] = script
-        for module in (module for node in nodes for module in _imported(node)):
-            package = module.partition(".")[0]
-            if package == "driftlab":
-                library.add(keys.module_file(module))
-            elif package not in packages:
-                packages.add(package)
-                pending |= _files(_find(package, folders), installed_too=False)
-    library_key = keys.code_key(*sorted(file for file in library if file))
-    return Sources(keys.digest(digests, library_key), stamps)
+        imported = {module.partition(".")[0] for node in nodes for module in _imported(node)}
+        for package in sorted(imported - packages - {"driftlab"}):
+            pending |= _files(_find(package, folders), installed_too=False)
+        packages |= imported
+    return Sources(keys.digest(digests), stamps, imports_driftlab="driftlab" in packages)
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
@@ -76,10 +73,39 @@ def _fingerprint(path: Path) -> tuple[str, list[ast.AST]]:
     # Nobody edits the comments of an installed package, and it may be too large to parse.
     if path.suffix == ".py" and not _is_installed(path):
         try:
-            return keys.syntax_key(path)
+            return _syntax_key(path)
         except (SyntaxError, ValueError):
             pass  # a draft that nothing imports
-    return keys.bytes_key(path), []
+    return keys.checksum(path), []
+
+
+def _syntax_key(path: Path) -> tuple[str, list[ast.AST]]:
+    """A hash that ignores comments, docstrings and layout, and the nodes that may import."""
+    tree = ast.parse(path.read_bytes())
+    imports: list[ast.AST] = []
+    outline = []
+    pending: list[ast.AST] = [tree]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING":
+            pending += node.orelse
+            continue
+        if isinstance(node, DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:
+            del node.body[0]
+        if isinstance(node, MAY_IMPORT):
+            imports.append(node)
+        # Unlike `ast.dump`, this leaves out empty fields, so every version of Python agrees.
+        outline.append(type(node).__name__)
+        for name in node._fields:
+            if name == "ctx" or (value := getattr(node, name)) is None:
+                continue
+            for part in value if type(value) is list else (value,):
+                if isinstance(part, ast.AST):
+                    pending.append(part)
+                    outline.append(name)
+                else:
+                    outline.append(f"{name}={part!r}")
+    return keys.digest(outline), imports
 
 
 def _imported(node: ast.AST) -> Iterator[str]:
@@ -87,10 +113,8 @@ def _imported(node: ast.AST) -> Iterator[str]:
     match node:
         case ast.Import(names):
             yield from (alias.name for alias in names)
-        case ast.ImportFrom(str() as module, names, 0):
-            for alias in names:
-                submodule = f"{module}.{alias.name}"
-                yield submodule if keys.module_file(submodule) else module
+        case ast.ImportFrom(str() as module, _, 0):
+            yield module
         case ast.Call(
             ast.Attribute(attr="import_module") | ast.Name("import_module" | "__import__"),
             [ast.Constant(str() as module), *_],

@@ -49,7 +49,7 @@ class _Extent:
         self.depth = max(self.depth, child.depth + 1)
 
 
-def read_file(path: Path) -> Any:
+def read_file(path: Path) -> object:
     with open(path, "rb") as file:
         text = file.read(MAX_BYTES + 1)
     if len(text) > MAX_BYTES:
@@ -57,7 +57,7 @@ def read_file(path: Path) -> Any:
     return parse(text)
 
 
-def parse(text: str | bytes, loader: Any = _Loader) -> Any:
+def parse(text: str | bytes, loader: Any = _Loader) -> object:
     try:
         _check_extent(text)
         return yaml.load(text, loader)
@@ -66,7 +66,7 @@ def parse(text: str | bytes, loader: Any = _Loader) -> Any:
         raise InputError(where.sub("in ", " ".join(str(error).split()))) from None
 
 
-def check_parsed(content: Any) -> None:
+def check_parsed(content: object) -> None:
     """The same limits for what Snakemake has parsed. Dumping writes shared parts as anchors."""
     try:
         _check_extent(yaml.dump(content, sort_keys=False))

@@ -1,11 +1,8 @@
 """Where a study keeps its files, below results/<study>/."""
 
-import json
-from collections.abc import Iterator, Mapping
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from driftlab.support.atomic import write_text
+from driftlab.study.records.specs import Spec
 
 FORMAT_VERSION = 1
 OUTPUTS = {
@@ -34,6 +31,7 @@ BOOKKEEPING = (
     *(f"{LIBRARY}/driftlab", LOG.format(name="summarise"), LOG.format(name="report")),
 )
 AXES = ("model", "noise", "scheme", "estimator")
+JOB_NAME = r"[\w.]+-[0-9a-f]{16}"  # a label and a key
 
 
 def output(stage: str, name: str) -> str:
@@ -44,43 +42,25 @@ def test_paths(name: str) -> str:
     return TEST_PATHS.format(name=name)
 
 
-def spec_path(root: Path, name: str) -> Path:
-    return root / SPEC.format(name=name)
+def spec(name: str) -> str:
+    return SPEC.format(name=name)
 
 
-def job_files(specs: Mapping[str, Mapping[str, Any]]) -> Iterator[str]:
+def manifest_name(key: str) -> str:
+    return f"summary-{key}"
+
+
+def label_of(job: str) -> str:
+    return job.rpartition("-")[0]
+
+
+def key_of(job: str) -> str:
+    return job.rpartition("-")[2]
+
+
+def job_files(jobs: Iterable[Spec]) -> Iterator[str]:
     """What these jobs write."""
-    for name, spec in specs.items():
-        yield output(spec["stage"], name)
-        if spec["stage"] == "simulate":
-            yield test_paths(name)
-
-
-def read_note(root: Path, name: str, default: Any) -> Any:
-    """A damaged file counts as a missing one, since each can be made again."""
-    try:
-        content = json.loads((root / name).read_bytes())
-    except (FileNotFoundError, NotADirectoryError, ValueError):
-        return default
-    return content if isinstance(content, type(default)) else default
-
-
-def write_note(root: Path, name: str, content: Any) -> None:
-    write_text(root / name, json.dumps(content))
-
-
-def published_manifest(root: Path) -> dict[str, Any]:
-    """What the summary on disk was made from, or nothing."""
-    key = read_note(root, PUBLISHED, {}).get("key")
-    return read_note(root, SPEC.format(name=f"summary-{key}"), {})
-
-
-def read_fits(root: Path, name: str) -> dict[str, Any]:
-    """What a fit job wrote, or nothing if it has not finished or is damaged."""
-    return read_note(root, output("fit", name), {})
-
-
-def read_spec(path: Path | str) -> tuple[Path, dict[str, Any]]:
-    """The study's folder, and the spec at `path` with its job's name added."""
-    path = Path(path)
-    return path.parents[2], json.loads(path.read_bytes()) | {"name": path.stem}
+    for job in jobs:
+        yield output(job.stage, job.name)
+        if job.stage == "simulate":
+            yield test_paths(job.name)

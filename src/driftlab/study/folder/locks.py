@@ -1,31 +1,29 @@
 """Locks that the system releases when their holder dies, so that none is ever stale."""
 
-import fcntl
+from contextlib import ExitStack
 from pathlib import Path
-from typing import IO
+
+from filelock import FileLock, Timeout
 
 from driftlab.support.errors import InputError
 
 
-def running(root: Path) -> IO[str]:
-    """Hold the study until the returned file closes."""
+def running(root: Path) -> ExitStack:
+    """Hold the study until the result is closed, or refuse at once if another run holds it."""
     try:
-        return _lock(root / "work/lock", fcntl.LOCK_NB)
-    except BlockingIOError:
+        return _hold(root / "work/lock", wait=False)
+    except Timeout:
         raise InputError(f"another run is using {root}: wait for it, or stop it") from None
 
 
-def publishing(root: Path) -> IO[str]:
+def publishing(root: Path) -> ExitStack:
     """Wait for any job of a killed run that is still writing the summary or the report."""
-    return _lock(root / "work/publishing.lock", 0)
+    return _hold(root / "work/publishing.lock", wait=True)
 
 
-def _lock(path: Path, mode: int) -> IO[str]:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    file = open(path, "a")  # noqa: SIM115
-    try:
-        fcntl.flock(file, fcntl.LOCK_EX | mode)
-    except OSError:
-        file.close()
-        raise
-    return file
+def _hold(path: Path, wait: bool) -> ExitStack:
+    # A soft lock is only a file, which would outlive a crash.
+    lock = FileLock(path, blocking=wait, thread_local=False, fallback_to_soft=False)
+    held = ExitStack()
+    held.enter_context(lock)
+    return held

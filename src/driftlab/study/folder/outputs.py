@@ -6,14 +6,14 @@ The study records each with its checksum. It removes only what it wrote, as it w
 import os
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
 
-from driftlab.study.folder import layout
-from driftlab.study.folder.seals import checksum
-from driftlab.study.records.keys import digest
+from driftlab.study.folder import layout, notes
+from driftlab.study.records.keys import checksum, digest
+from driftlab.study.records.notes import Written
 from driftlab.support.errors import InputError
 
 BEING_WRITTEN = ""  # in place of a checksum
@@ -70,39 +70,42 @@ def keep_changed_aside(root: Path) -> None:
             print(f"driftlab: {path} was changed, and is kept as {aside.name}", file=sys.stderr)
 
 
-def withdraw(root: Path, names: Collection[str] | None = None) -> None:
-    """Remove the study's files, or those among `names`."""
-    keep_changed_aside(root)
-    files = written(root)
-    for name in [name for name in files if names is None or name in names]:
-        (root / name).unlink(missing_ok=True)
-        del files[name]
-    _record(root, files)
-
-
 @contextmanager
-def writing(root: Path, names: Collection[str]) -> Iterator[None]:
-    """The block writes these files. They go on record first, in case it is killed."""
-    withdraw(root, names)
-    _refuse(root, names)
-    others = written(root)
-    _record(root, others | dict.fromkeys(names, BEING_WRITTEN))
+def replacing(root: Path, names: Collection[str], kind: Callable[[str], bool]) -> Iterator[None]:
+    """The block renames these files over the old ones. Then the study's others of that `kind` go.
+
+    The names go on record first, in case the block is killed.
+    """
+    keep_changed_aside(root)
+    files = {name: known for name, known in written(root).items() if (root / name).exists()}
+    _refuse(root, (name for name in names if name not in files))
+    _record(root, files | dict.fromkeys(names, BEING_WRITTEN))
     try:
         yield
+        for name in [name for name in files if kind(name) and name not in names]:
+            (root / name).unlink()
+            del files[name]
     finally:
         done = {name: checksum(root / name) for name in names if (root / name).exists()}
-        _record(root, others | done)
+        _record(root, files | done)
+
+
+def is_of_summary(name: str) -> bool:
+    return name in PARQUET_FILES or name in CSV_FILES
+
+
+def is_of_report(name: str) -> bool:
+    return not is_of_summary(name)
 
 
 def _record(root: Path, files: dict[str, str]) -> None:
-    layout.write_note(root, layout.WRITTEN, {"files": files, "check": digest(files)})
+    notes.write(root, layout.WRITTEN, Written(files, digest(files)))
 
 
 def _recorded(root: Path) -> dict[str, str] | None:
     """None if the record is missing or damaged."""
-    record = layout.read_note(root, layout.WRITTEN, {})
-    files = record.get("files")
-    return files if record.get("check") == digest(files) else None
+    record = notes.read(root, layout.WRITTEN, Written)
+    return record.files if record and record.check == digest(record.files) else None
 
 
 def _refuse(root: Path, names: Iterable[str]) -> None:
@@ -127,11 +130,11 @@ def _report_files(root: Path) -> list[str]:
 def _recognised(root: Path) -> dict[str, str]:
     """Where the record is lost, or an earlier release kept none, the Parquet stamps tell."""
     stamped = [name for name in PARQUET_FILES if _is_stamped(root / name)]
-    if not stamped and not layout.published_manifest(root):
+    if not stamped and not notes.published_manifest(root):
         return {}
     twins = [name for name in CSV_FILES if name.replace(".csv", ".parquet") in stamped]
     names = [*stamped, *twins, "summary.csv", layout.REPORT]
-    listed = layout.read_note(root, layout.REPORT_FILES, [])
+    listed = notes.read(root, layout.REPORT_FILES, list[str]) or []
     names += [name for name in _report_files(root) if name in listed or not listed]
     return {name: checksum(root / name) for name in names if (root / name).is_file()}
 

@@ -1,19 +1,14 @@
 """Telling damaged intermediate files from whole ones, without reading them on every run."""
 
-import hashlib
 import json
 import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from driftlab.study.folder import layout
+from driftlab.study.folder import layout, notes
+from driftlab.study.records.keys import checksum
 
 PARQUET_END = b"PAR1"
-
-
-def checksum(path: Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 class Seals:
@@ -21,8 +16,8 @@ class Seals:
 
     def __init__(self, root: Path) -> None:
         self.root = root
-        self.stamps: dict[str, str] = layout.read_note(root, layout.STAMPS, {})
-        self.checksums: dict[str, str] = layout.read_note(root, layout.CHECKSUMS, {})
+        self.stamps = notes.read(root, layout.STAMPS, dict[str, str]) or {}
+        self.checksums = notes.read(root, layout.CHECKSUMS, dict[str, str]) or {}
 
     def damaged(self, names: Iterable[str]) -> list[str]:
         return [name for name in self._touched(names) if not self._is_whole(name)]
@@ -70,5 +65,5 @@ class Seals:
             return False
 
     def _save(self) -> None:
-        layout.write_note(self.root, layout.CHECKSUMS, self.checksums)
-        layout.write_note(self.root, layout.STAMPS, self.stamps)
+        notes.write(self.root, layout.CHECKSUMS, self.checksums)
+        notes.write(self.root, layout.STAMPS, self.stamps)

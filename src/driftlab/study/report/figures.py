@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
@@ -27,7 +27,7 @@ def drifts(curves: pd.DataFrame, estimators: Sequence[str]) -> Figure:
     ranked = sorted(groups.indices, key=lambda setting: -setting[2] * setting[3])
     picked = np.unique(np.linspace(0, len(ranked) - 1, MOST_SETTINGS).round().astype(int))
     figure, axes = _panels(len(picked))
-    handles: dict[str, Any] = {}
+    handles: dict[str, Artist] = {}
     for ax, index in zip(axes, picked):
         noise, _, delta, length = setting = ranked[index]
         group = groups.get_group(setting)
@@ -60,7 +60,7 @@ def rates(
     keys = ["model", "noise", "scheme"]
     ladders = list(slopes.groupby(keys, sort=False))[:MOST_LADDERS]
     figure, axes = _panels(len(ladders))
-    handles: dict[str, Any] = {}
+    handles: dict[str, Artist] = {}
     cells = summary.groupby([*keys, "estimator"])
     for ax, (labels, ladder) in zip(axes, ladders):
         ends = []
@@ -96,7 +96,7 @@ def rates(
 def against_printed(printed: pd.DataFrame, estimators: Sequence[str]) -> Figure:
     figure, (ax,) = _panels(1, (4.4, 3.8))
     ends = np.array([printed["printed_risk"].min() / 1.5, printed["printed_risk"].max() * 1.5])
-    handles: dict[str, Any] = {}
+    handles: dict[str, Artist] = {}
     handles["within a factor of 2"] = ax.fill_between(
         ends, ends / 2, ends * 2, color=GREY, alpha=0.3, linewidth=0
     )
@@ -122,7 +122,7 @@ def _panels(count: int, size: tuple[float, float] = PANEL) -> tuple[Figure, list
     return figure, [figure.add_subplot(grid[index]) for index in range(count)]
 
 
-def _with_legend(figure: Figure, handles: dict[str, Any]) -> Figure:
+def _with_legend(figure: Figure, handles: dict[str, Artist]) -> Figure:
     """The figure grows at the bottom to hold it."""
     if not handles:
         return figure

@@ -3,17 +3,18 @@
 import platform
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 import yaml
+from matplotlib.figure import Figure
 
-from driftlab.study.folder import layout, outputs
+from driftlab.study.folder import layout, notes, outputs
 from driftlab.study.folder.locks import publishing
+from driftlab.study.records.manifest import Manifest
 from driftlab.study.report import figures as study_figures
 from driftlab.study.report import tables as study_tables
 from driftlab.study.report.tables import Table, by_estimator
@@ -44,46 +45,46 @@ class Section:
     title: str
     text: str
     tables: list[Table] = field(default_factory=list)
-    figures: dict[str, Any] = field(default_factory=dict)
+    figures: dict[str, Figure] = field(default_factory=dict)
     listings: list[tuple[str, str]] = field(default_factory=list)
 
 
-def run(root: Path, manifest: dict[str, Any]) -> None:
+def run(root: Path, manifest: Manifest) -> None:
     with publishing(root), styled():
         own = outputs.written(root)
         files = {name: f"{name}.parquet" for name in layout.TABLES}
         tables = {name: pd.read_parquet(root / file) for name, file in files.items() if file in own}
         sections = list(_sections(tables, manifest))
-        _write_files(root, sections)
-        for section in sections:
-            section.figures = {name: embedded(drawn) for name, drawn in section.figures.items()}
-        summary, config = tables["summary"], manifest["config"]
+        summary = tables["summary"]
         counts = ", ".join(f"{summary[axis].nunique()} {axis}(s)" for axis in layout.AXES)
         page = render(
             "study.html",
-            title=f"Study: {config['study']}",
-            overview=f"{len(summary)} cell(s) of {config['replicates']} replicate(s): {counts}.",
+            title=f"Study: {manifest.study}",
+            overview=f"{len(summary)} cell(s) of {manifest.replicates} replicate(s): {counts}.",
             failed=summary["failed"].sum(),
             sections=sections,
+            embedded=embedded,
             most_rows=MOST_ROWS,
         )
-        with outputs.writing(root, [layout.REPORT]):
-            write_text(root / layout.REPORT, page)
+        _write_files(root, sections, page)
+        if published := notes.published(root):
+            notes.write(root, layout.PUBLISHED, replace(published, reported=True))
 
 
-def _write_files(root: Path, sections: list[Section]) -> None:
+def _write_files(root: Path, sections: list[Section], page: str) -> None:
     tables = {f"tables/{table.name}": table for section in sections for table in section.tables}
     figures = {f"figures/{name}.pdf": drawn for s in sections for name, drawn in s.figures.items()}
     names = [*figures, *(stem + suffix for stem in tables for suffix in (".csv", ".tex"))]
-    with outputs.writing(root, names):
+    with outputs.replacing(root, [*names, layout.REPORT], outputs.is_of_report):
         for stem, table in tables.items():
             write_csv(table.numbers, root / f"{stem}.csv")
             write_text(root / f"{stem}.tex", table.latex())
         for name, drawn in figures.items():
             write_pdf(drawn, root / name)
+        write_text(root / layout.REPORT, page)
 
 
-def _sections(tables: dict[str, pd.DataFrame], manifest: dict[str, Any]) -> Iterator[Section]:
+def _sections(tables: dict[str, pd.DataFrame], manifest: Manifest) -> Iterator[Section]:
     summary, replicates = tables["summary"], tables["replicates"]
     estimators = list(dict.fromkeys(summary["estimator"]))
     yield _risks(summary)
@@ -94,7 +95,7 @@ def _sections(tables: dict[str, pd.DataFrame], manifest: dict[str, Any]) -> Iter
             "Estimators share their paths, so their risks are compared replicate by replicate. A "
             "ratio below 1 favours the first."
         )
-        overall = study_tables.overall_comparisons(pairs, manifest["config"]["replicates"])
+        overall = study_tables.overall_comparisons(pairs, manifest.replicates)
         shown = [overall, study_tables.comparisons(pairs)]
         yield Section("comparisons", "Paired comparisons", text, shown)
     if len(tables["curves"]):
@@ -181,16 +182,16 @@ def _failures(failed: pd.DataFrame) -> Section:
     return Section("failures", "Failures", text, [study_tables.failures(failed)], listings=listings)
 
 
-def _config(manifest: dict[str, Any]) -> Section:
+def _config(manifest: Manifest) -> Section:
     installed = (found for name in PACKAGES for found in distributions(name=name))
     versions = [
         f"Python {platform.python_version()}",
         *(f"{d.name} {d.version}" for d in installed),
     ]
     config = yaml.safe_dump(
-        manifest["config"], sort_keys=False, allow_unicode=True, default_flow_style=None
+        manifest.config, sort_keys=False, allow_unicode=True, default_flow_style=None
     )
-    text = f"The key of these results is {manifest['key']}. Versions: {', '.join(versions)}."
+    text = f"The key of these results is {manifest.key}. Versions: {', '.join(versions)}."
     return Section(
         "config", "Config and versions", text, listings=[("The config, as read", config)]
     )

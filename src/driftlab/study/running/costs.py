@@ -1,71 +1,62 @@
 """What a job should cost, from its spec: for a cluster's scheduler, and for `driftlab status`."""
 
 import math
-from typing import Any, NamedTuple
 
-Spec = dict[str, Any]
+from driftlab.study.records.specs import FitSpec, ObserveSpec, Request, Series, Spec
 
+# Rough timings on one core.
+START_SECONDS = 0.6  # of Python and its imports
+STEP_SECONDS = 1e-8  # for one coordinate
+CALLS_PER_STEP = 3  # function calls in a drift that take as long as such a step
+STORED_VALUE_SECONDS = 5e-8  # to read it, add noise and write it
+DRAW_SECONDS = 1e-8
+DRAWN_POINT_BY_POINT = ("uniform", "student")  # the means of other laws are drawn directly
 
-class FitCost(NamedTuple):
-    seconds: float  # for each replicate
-    seconds_per_value: float
-    megabytes: int  # of imports
-    bytes_per_value: int  # of one replicate
+SMALL_SECONDS = 30  # a shorter job is not worth a place of its own in a cluster's queue
+TIME_MARGIN = 5  # nodes differ, and a job that runs out of time is lost
+SPARE_MINUTES = 3  # for compilation and slow file systems
+RETRY_TIME_FACTOR = 3
+RETRY_MEMORY_FACTOR = 2
 
-
-BUILT_IN = {
-    "driftlab.estimators.spline.method:fit": FitCost(0.01, 2e-7, 300, 80),
-    "driftlab.estimators.kernel:fit": FitCost(0.1, 2e-6, 300, 120),
-    "driftlab.estimators.likelihood.method:fit": FitCost(0.15, 5e-7, 600, 160),
-    "driftlab.estimators.network.method:fit": FitCost(2.0, 2e-6, 1000, 160),
-}
-PLUG_IN = FitCost(1.0, 1e-6, 1000, 160)
-START_SECONDS = 0.6
-SMALL_SECONDS = 30
-TIME_MARGIN, SPARE_MINUTES = 5, 3
+STREAMING_MEGABYTES = 600  # simulate and observe hold one chunk at a time
+SUPERVISOR_MEGABYTES = 200  # a fit job's own process, beside its worker
+BYTES_PER_STORED_VALUE = 24  # three doubles, while the file is read
 
 
-def replicate_seconds(spec: Spec) -> float:
-    """For one replicate of a fit job, which regenerates the path if the estimator wants it raw."""
-    cost, d = _fit_cost(spec), _dimension(spec)
-    fitting = cost.seconds * len(spec["components"]) + cost.seconds_per_value * _given(spec) * d
-    return fitting + spec["estimator"]["raw"] * _path_seconds(spec["series"])
+def replicate_seconds(spec: FitSpec) -> float:
+    """For one replicate, whose path is simulated again if the estimator wants it raw."""
+    cost = spec.estimator.cost
+    fitting = cost.seconds * len(spec.components) + cost.seconds_per_value * _values_given(spec)
+    return fitting + (_path_seconds(spec.series) if spec.estimator.raw else 0)
 
 
 def seconds(spec: Spec, pace: float = 1.0) -> float:
     """`pace` scales the fitting, where finished fits show how quick the estimator is."""
-    series, d = spec["series"], _dimension(spec)
-    if spec["stage"] == "simulate":
-        each = 2 * _path_seconds(series)  # with its test path
-    elif spec["stage"] == "observe":
-        drawn_singly = spec["noise"]["law"]["law"] in ("uniform", "student")
-        each = d * (5e-8 * series["stored"] + 1e-8 * series["N"] * drawn_singly)
-    else:
+    if isinstance(spec, FitSpec):
         each = pace * replicate_seconds(spec)
-    return START_SECONDS + each * _replicates(spec)
+    elif isinstance(spec, ObserveSpec):
+        each = _noise_seconds(spec)
+    else:
+        each = 2 * _path_seconds(spec.series)  # with its test path
+    return START_SECONDS + each * len(spec.series.replicates)
 
 
 def minutes(spec: Spec, attempt: int) -> int:
     modelled = math.ceil(SPARE_MINUTES + TIME_MARGIN * seconds(spec) / 60)
-    return _requested(spec).get("runtime", modelled) * 3 ** (attempt - 1)
+    return (_request(spec).runtime or modelled) * RETRY_TIME_FACTOR ** (attempt - 1)
 
 
 def megabytes(spec: Spec, attempt: int) -> int:
-    needed = 600.0  # the first two stages stream
-    if spec["stage"] == "fit":
-        cost, held = _fit_cost(spec), 24 * spec["series"]["stored"] * _replicates(spec)
-        working = cost.bytes_per_value * _given(spec)
-        needed = 200 + cost.megabytes + (held + working) * _dimension(spec) / 1e6
-    modelled = math.ceil(needed / 100) * 100
-    return _requested(spec).get("mem_mb", modelled) * 2 ** (attempt - 1)
+    modelled = _fit_megabytes(spec) if isinstance(spec, FitSpec) else STREAMING_MEGABYTES
+    return (_request(spec).mem_mb or modelled) * RETRY_MEMORY_FACTOR ** (attempt - 1)
 
 
 def partition(spec: Spec) -> str | None:
-    return _requested(spec).get("slurm_partition")
+    return _request(spec).slurm_partition
 
 
 def gpus(spec: Spec) -> int:
-    return int(spec.get("settings", {}).get("device") == "cuda")
+    return int(isinstance(spec, FitSpec) and spec.settings.get("device") == "cuda")
 
 
 def is_small(spec: Spec) -> bool:
@@ -74,32 +65,35 @@ def is_small(spec: Spec) -> bool:
     A plug-in's cost is unknown, and its crash stops a group. A group would also add up the
     requests of an estimator that has its own.
     """
-    own = spec["stage"] == "fit" and _fit_cost(spec) is PLUG_IN
-    return seconds(spec) < SMALL_SECONDS and not (own or gpus(spec) or _requested(spec))
+    if isinstance(spec, FitSpec) and spec.estimator.is_plug_in:
+        return False
+    return seconds(spec) < SMALL_SECONDS and not gpus(spec) and _request(spec) == Request()
 
 
-def _requested(spec: Spec) -> Spec:
-    """The `resources` that the config gives the job's estimator."""
-    return spec.get("resources", {})
+def _request(spec: Spec) -> Request:
+    return spec.request if isinstance(spec, FitSpec) else Request()
 
 
-def _fit_cost(spec: Spec) -> FitCost:
-    return BUILT_IN.get(spec["estimator"]["function"], PLUG_IN)
+def _path_seconds(series: Series) -> float:
+    work_per_step = series.dimension + series.calls / CALLS_PER_STEP
+    return STEP_SECONDS * series.N * series.substeps * work_per_step
 
 
-def _path_seconds(series: Spec) -> float:
-    model = series["model"]
-    calls = sum(text.count("(") for text in model["drift"])
-    return 1e-8 * series["N"] * series.get("substeps", 1) * (len(model["drift"]) + calls / 3)
+def _noise_seconds(spec: ObserveSpec) -> float:
+    series = spec.series
+    draws = series.N if spec.noise.law.law in DRAWN_POINT_BY_POINT else 0
+    return series.dimension * (STORED_VALUE_SECONDS * series.stored + DRAW_SECONDS * draws)
 
 
-def _given(spec: Spec) -> int:
-    return spec["used"] * (spec["series"]["q"] if spec["estimator"]["raw"] else 1)
+def _fit_megabytes(spec: FitSpec) -> int:
+    """Rounded up to a hundred."""
+    series, cost = spec.series, spec.estimator.cost
+    held = BYTES_PER_STORED_VALUE * series.stored * series.dimension * len(series.replicates)
+    working = cost.bytes_per_value * _values_given(spec)
+    needed = SUPERVISOR_MEGABYTES + cost.megabytes + (held + working) / 1e6
+    return math.ceil(needed / 100) * 100
 
 
-def _dimension(spec: Spec) -> int:
-    return len(spec["series"]["model"]["drift"])
-
-
-def _replicates(spec: Spec) -> int:
-    return len(range(*spec["series"]["replicates"]))
+def _values_given(spec: FitSpec) -> int:
+    rows = spec.used * spec.series.q if spec.estimator.raw else spec.used
+    return rows * spec.series.dimension

@@ -1,18 +1,19 @@
 """What the Snakefile needs: the jobs' inputs, the lock, and what to do at the start and the end."""
 
-import json
 import os
 import shutil
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from driftlab.study.design.plan import load_plan
-from driftlab.study.folder import layout, locks, outputs
+from driftlab.study.folder import layout, locks, notes, outputs
 from driftlab.study.folder.seals import Seals
+from driftlab.study.records.codec import to_json
+from driftlab.study.records.notes import Published
 from driftlab.study.running import costs, owner
 from driftlab.support.atomic import write_text
 from driftlab.support.errors import InputError, SetupError, naming
@@ -23,13 +24,9 @@ LOW_DISK = 200 * 10**6  # bytes: what one job may write and then remove
 class Driver:
     """A study as Snakemake's main process sees it."""
 
-    def __init__(self, paths: Sequence[Path], overrides: Mapping[str, Any], dry: bool) -> None:
+    def __init__(self, paths: Sequence[Path], overrides: Mapping[str, object], dry: bool) -> None:
         try:
-            self.plan = load_plan(paths, {k: v for k, v in overrides.items() if k != "only"})
-            self.root = self.plan.root
-            with naming("only"):
-                chosen = self.plan.choose(overrides.get("only", {}))
-            self.fits = [self.plan.output(name) for i in chosen for name in self.plan.fits[i]]
+            self._choose_jobs(paths, overrides)
             owner.refuse_other_config(self.root, paths)
             outputs.refuse_foreign_files(self.root)
             if not dry:
@@ -37,7 +34,7 @@ class Driver:
                 outputs.adopt(self.root)
                 owner.claim(self.root, paths)
             self.seals = Seals(self.root)
-            self.work_files = [layout.PUBLISHED, *layout.job_files(self.plan.specs)]
+            self.work_files = [layout.PUBLISHED, *layout.job_files(self.plan.specs.values())]
             damaged = self._find_damage()
             if not dry:
                 self._discard(damaged)
@@ -48,7 +45,30 @@ class Driver:
         # Nothing else asks for a series whose fits have finished.
         series = [f"{self.root}/{name}" for name in damaged if name.endswith(".parquet")]
         self.targets = [f"{self.root}/{layout.REPORT}", *series]
-        self.failed = set(layout.read_note(self.root, layout.FAILED_JOBS, []))
+        self.failed = notes.failed_jobs(self.root)
+
+    def _choose_jobs(self, paths: Sequence[Path], overrides: Mapping[str, object]) -> None:
+        settings = dict(overrides)
+        only = settings.pop("only", {})
+        self.plan = plan = load_plan(paths, settings)
+        self.root = plan.root
+        with naming("only"):
+            chosen = plan.choose(only)
+        self.fits = [plan.output(spec) for cell in chosen for spec in plan.fits[cell]]
+        if only and self._holds_earlier_release():
+            left_out = {plan.output(spec) for jobs in plan.fits for spec in jobs} - set(self.fits)
+            if not all(map(os.path.exists, left_out)):
+                raise InputError(
+                    f"an earlier release made the tables in {self.root}, and these cells alone "
+                    "would replace them: run the whole study first"
+                )
+
+    def _holds_earlier_release(self) -> bool:
+        """Whether the tables are whole, and from before an upgrade that renamed their jobs."""
+        published, shown = notes.published(self.root), notes.published_manifest(self.root)
+        if published is None or shown is None:
+            return False
+        return published.complete and shown.predates(self.plan.manifest.versions)
 
     def _find_damage(self) -> list[str]:
         damaged = self.seals.damaged(self.work_files)
@@ -62,23 +82,30 @@ class Driver:
 
     def _manifest(self, dry: bool, stale: bool) -> Path:
         """Keys decide whether the summary is stale. A fresh manifest is how Snakemake is told."""
-        path = layout.spec_path(self.root, self.plan.manifest_name)
+        path = self.root / layout.spec(layout.manifest_name(self.plan.key))
         if stale or not self._is_up_to_date():
             if dry:
                 self.scratch = tempfile.TemporaryDirectory()
                 path = Path(self.scratch.name, path.name)
             # Snakemake overlooks a newer input whose content it has seen before.
-            stamp = {"key": self.plan.key, "written": time.time_ns()}
-            write_text(path, json.dumps(self.plan.manifest | stamp))
+            write_text(path, to_json(replace(self.plan.manifest, written=time.time_ns())))
         return path
 
     def _is_up_to_date(self) -> bool:
         return (
             self.finished()
             and self.plan.is_published()
-            and layout.published_manifest(self.root).get("key") == self.plan.key
+            and self._reported() is not None
+            and notes.published_manifest(self.root) is not None
             and outputs.are_intact(self.root)
         )
+
+    def _reported(self) -> Published | None:
+        """The summary, if both it and the report are this plan's."""
+        published = notes.published(self.root)
+        if published and published.key == self.plan.key and published.reported:
+            return published
+        return None
 
     def finished(self) -> bool:
         return all(map(os.path.exists, self.fits))
@@ -86,9 +113,9 @@ class Driver:
     def group(self, name: str) -> str | None:
         """A job that has failed goes alone, so that it cannot hold up the others again."""
         spec = self.plan.specs[name]
-        return (
-            f"small_{spec['stage']}" if costs.is_small(spec) and name not in self.failed else None
-        )
+        if costs.is_small(spec) and name not in self.failed:
+            return f"small_{spec.stage}"
+        return None
 
     def start(self, to_write: Iterable[str]) -> None:
         """Prepare for the jobs that will write these files."""
@@ -104,25 +131,42 @@ class Driver:
         link.symlink_to(Path(__file__).resolve().parents[2])
 
     def salvage(self) -> None:
-        """Summarise what did finish, so that no number of an earlier config is left standing."""
-        from driftlab.study.report import page as study_page
-        from driftlab.study.summary import tables as summary
-
+        """After a job has failed."""
         if shutil.disk_usage(self.root).free < LOW_DISK:  # the logs then cannot say so
             print(f"driftlab: the disk of {self.root} is full, or nearly", file=sys.stderr)
-        unfinished = [
-            name for name in self.plan.specs if not os.path.exists(self.plan.output(name))
-        ]
-        begun = [n for n in unfinished if (self.root / layout.LOG.format(name=n)).exists()]
         try:
             if not self.finished():
-                summary.run(*layout.read_spec(self.manifest))
-                study_page.run(*layout.read_spec(self.manifest))
-                layout.write_note(self.root, layout.FAILED_JOBS, begun)
+                self._summarise_finished_jobs()
+                notes.write(self.root, layout.FAILED_JOBS, list(self._begun_and_unfinished()))
             self._seal()
         except (InputError, OSError) as error:
             print(f"driftlab: cannot summarise the finished jobs: {error}", file=sys.stderr)
         self._announce()
+
+    def _summarise_finished_jobs(self) -> None:
+        """So that no number of an earlier config is left standing.
+
+        An earlier release's numbers do stay, since this one could not make them again.
+        """
+        if self._holds_earlier_release():
+            print(
+                f"driftlab: {self.root} keeps the tables and the report of an earlier release, "
+                "until every job has finished",
+                file=sys.stderr,
+            )
+            return
+        # Imported late: they bring pandas and matplotlib.
+        from driftlab.study.report import page
+        from driftlab.study.summary import tables
+
+        tables.run(self.root, self.plan.manifest)
+        page.run(self.root, self.plan.manifest)
+
+    def _begun_and_unfinished(self) -> Iterator[str]:
+        for name, spec in self.plan.specs.items():
+            log = self.root / layout.LOG.format(name=name)
+            if log.exists() and not os.path.exists(self.plan.output(spec)):
+                yield name
 
     def conclude(self) -> None:
         """Every job has ended well. The run has still failed if a cell has no result at all."""
@@ -130,8 +174,9 @@ class Driver:
         self._announce()
         if not whole:
             sys.exit("driftlab: files were damaged during the run: run the study again")
-        if lost := layout.read_note(self.root, layout.PUBLISHED, {}).get("failed_cells"):
-            sys.exit(f"driftlab: every replicate failed in {lost} cell(s)")
+        published = notes.published(self.root)
+        if published and published.failed_cells:
+            sys.exit(f"driftlab: every replicate failed in {published.failed_cells} cell(s)")
 
     def _seal(self) -> bool:
         """Whether every file was whole."""
@@ -141,9 +186,8 @@ class Driver:
         return not damaged
 
     def _announce(self) -> None:
-        published = layout.read_note(self.root, layout.PUBLISHED, {})
-        if published.get("key") == self.plan.key and layout.REPORT in outputs.written(self.root):
-            for notice in published["notices"]:
+        if published := self._reported():
+            for notice in published.notices:
                 print(notice, file=sys.stderr)
-            label = "Report" if published["complete"] else "Report of the finished cells"
+            label = "Report" if published.complete else "Report of the finished cells"
             print(f"{label}: {(self.root / layout.REPORT).resolve()}", flush=True)

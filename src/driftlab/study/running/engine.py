@@ -17,6 +17,7 @@ from snakemake.settings.types import RerunTrigger
 from snakemake.shell import shell
 
 FORCED = "forced"  # the config key that tells a cluster's jobs to do finished work again
+LAST_RULES = {"fit", "summarise", "write_report"}  # no job with a spec reads their outputs
 POLL_SECONDS = 0.1
 
 interrupted = threading.Event()
@@ -37,6 +38,12 @@ def keep_outputs_until_replaced() -> None:
 def repeats_finished_jobs(workflow: Any) -> bool:
     """A cluster's job is always told to force its target, whatever the user asked."""
     return workflow.is_main_process or FORCED in workflow.config_settings.config
+
+
+def forces_inputs(workflow: Any) -> bool:
+    """Whether the user forces more than the last stages, so that a job's inputs may be remade."""
+    forced = {str(target) for target in workflow.dag_settings.forcerun}
+    return workflow.dag_settings.forceall or not forced <= LAST_RULES
 
 
 def take_charge(workflow: Any, on_success: Callable[[], None]) -> None:

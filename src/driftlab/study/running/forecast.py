@@ -8,9 +8,10 @@ from statistics import mean
 from typing import NamedTuple
 
 from driftlab.study.design.plan import Plan
-from driftlab.study.folder import layout
+from driftlab.study.folder import layout, notes
+from driftlab.study.records.results import FitResults
+from driftlab.study.records.specs import FitSpec, Spec
 from driftlab.study.running import costs
-from driftlab.study.running.costs import Spec
 
 RANGE_AND_KEY = re.compile(r"(\.r\d+)?-[0-9a-f]{16}$")
 
@@ -29,23 +30,25 @@ class Forecast:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.estimators = {
-            _cell_of(name): cell.estimator.label
-            for cell, names in zip(plan.cells, plan.fits)
-            for name in names
+            _cell_of(spec.name): cell.variant.label
+            for cell, jobs in zip(plan.cells, plan.fits)
+            for spec in jobs
         }
-        self.by_cell = dict(self._latest_timings())
+        self.by_rung = dict(self._latest_timings())
         self.by_estimator: dict[str, list[Timing]] = defaultdict(list)
-        for (cell, _), timing in self.by_cell.items():
+        for (cell, _), timing in self.by_rung.items():
             self.by_estimator[self.estimators[cell]].append(timing)
 
-    def seconds(self, name: str) -> float:
-        spec, cell = self.plan.specs[name], _cell_of(name)
-        timings = self.by_estimator.get(self.estimators[cell]) if spec["stage"] == "fit" else None
+    def seconds(self, spec: Spec) -> float:
+        if not isinstance(spec, FitSpec):
+            return costs.seconds(spec)
+        cell = _cell_of(spec.name)
+        timings = self.by_estimator.get(self.estimators[cell])
         if not timings:
             return costs.seconds(spec)
         # Only the first job to run pays for what is then cached.
         setup = min(timing.setup_seconds for timing in timings)
-        if own := self.by_cell.get((cell, spec["series"]["N"])):
+        if own := self.by_rung.get((cell, spec.series.N)):
             timings = [own]
         pace = sum(each.measured for each in timings) / sum(each.modelled for each in timings)
         return setup + costs.seconds(spec, pace)
@@ -57,10 +60,11 @@ class Forecast:
         for file in sorted(files, key=os.path.getmtime, reverse=True):
             if (cell := _cell_of(file.stem)) not in self.estimators:
                 continue
-            spec = layout.read_note(root, layout.SPEC.format(name=file.stem), {})
-            if not spec or (rung := (cell, spec["series"]["N"])) in seen:
+            spec = notes.read(root, layout.spec(file.stem), FitSpec)
+            if not spec or (rung := (cell, spec.series.N)) in seen:
                 continue
-            if timing := _timing(spec, layout.read_fits(root, file.stem)):
+            results = notes.fit_results(root, file.stem)
+            if results and (timing := _timing(spec, results)):
                 seen.add(rung)
                 yield rung, timing
 
@@ -70,13 +74,14 @@ def _cell_of(name: str) -> str:
     return RANGE_AND_KEY.sub("", name)
 
 
-def _timing(spec: Spec, result: Spec) -> Timing | None:
-    rows = result.get("replicates", [])
-    fits = [row["seconds"] for row in rows if row["status"] == "ok"]
-    if not fits:
+def _timing(spec: FitSpec, results: FitResults) -> Timing | None:
+    outcomes = results.replicates
+    successes = [outcome.seconds for outcome in outcomes if outcome.seconds is not None]
+    if not successes:
         return None
-    setup, measured = result.get("setup_seconds", 0.0), mean(fits)
     # The job's time includes scoring, but a failure may have been instant or have hung.
-    if "job_seconds" in result and len(fits) == len(rows):
-        measured = (result["job_seconds"] - setup) / len(rows)
-    return Timing(setup, measured, costs.replicate_seconds(spec))
+    if results.job_seconds is not None and len(successes) == len(outcomes):
+        measured = (results.job_seconds - results.setup_seconds) / len(outcomes)
+    else:
+        measured = mean(successes)
+    return Timing(results.setup_seconds, measured, costs.replicate_seconds(spec))

@@ -8,7 +8,8 @@ from pathlib import Path
 import yaml
 
 from driftlab.study.design.plan import load_plan
-from driftlab.study.folder import layout
+from driftlab.study.folder import layout, notes
+from driftlab.study.records.notes import Owner
 from driftlab.support.errors import InputError, SetupError
 
 PLACE_KEYS = ("study", "results_dir")
@@ -27,10 +28,9 @@ def refuse_other_config(root: Path, files: Sequence[Path]) -> None:
 
 def claim(root: Path, files: Sequence[Path]) -> None:
     mine = _naming_file(files)
-    # A relative path stays true when the whole project is moved or copied.
-    note = {"file": os.path.relpath(mine, root.resolve()), "place": _place(mine)}
-    if note != layout.read_note(root, layout.OWNER, {}):
-        layout.write_note(root, layout.OWNER, note)
+    owner = Owner(os.path.relpath(mine, root.resolve()), _place(mine))
+    if owner != notes.read(root, layout.OWNER, Owner):
+        notes.write(root, layout.OWNER, owner)
 
 
 def _naming_file(files: Sequence[Path]) -> Path:
@@ -51,21 +51,24 @@ def _place(file: Path) -> dict[str, str] | None:
 
 
 def _recorded_owner(root: Path) -> Path | None:
-    note = layout.read_note(root, layout.OWNER, {})
-    file = (root.resolve() / note.get("file", "")).resolve()
+    owner = notes.read(root, layout.OWNER, Owner)
+    if owner is None:
+        return None
+    file = (root.resolve() / owner.file).resolve()
     # A file with a typing error in it has not given up its results.
-    return file if file.is_file() and _place(file) in (note.get("place"), None) else None
+    return file if file.is_file() and _place(file) in (owner.place, None) else None
 
 
 def _author_of_summary(root: Path, mine: Path) -> Path | None:
     """The owner was renamed, or is not on record: look for the config that the summary shows."""
-    if not (shown := layout.published_manifest(root).get("config")):
+    shown = notes.published_manifest(root)
+    if shown is None:
         return None
     for file in [mine, *sorted(mine.parent.glob("*.y*ml"))]:
         if (_place(file) or {}).get("study") != root.name:
             continue
         with suppress(InputError, SetupError):
             plan = load_plan([file])
-            if plan.root.resolve() == root.resolve() and plan.manifest["config"] == shown:
+            if plan.root.resolve() == root.resolve() and plan.manifest.config == shown.config:
                 return file
     return None

@@ -1,183 +1,212 @@
 """Fit and score a range of replicates. A replicate that fails is recorded, never dropped."""
 
 import errno
-import json
 import math
 import sys
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import chdir
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from driftlab.data.observations import Observations
+from driftlab.estimators import registry
+from driftlab.estimators.contract import Estimator
+from driftlab.estimators.results import Estimate
 from driftlab.simulation.model import Model
-from driftlab.simulation.paths import CHUNK_VALUES, explosion_message
-from driftlab.simulation.streams import stream
-from driftlab.study.design import plugins, sources
-from driftlab.study.folder import layout
-from driftlab.study.stages.observe import start_noise
+from driftlab.simulation.paths import explosion_message
+from driftlab.study.design import sources
+from driftlab.study.folder import layout, notes
+from driftlab.study.records.codec import from_json, to_json
+from driftlab.study.records.results import FitResults, Outcome
+from driftlab.study.records.specs import EstimatorSpec, FitSpec
+from driftlab.study.stages import inputs
 from driftlab.study.stages.scoring import Scorer
 from driftlab.study.stages.series import read_series
-from driftlab.study.stages.simulate import start_paths
 from driftlab.study.stages.stopwatch import Stopwatch
 from driftlab.study.stages.worker import OverdueError, supervised
-from driftlab.support.arrays import Array
-from driftlab.support.atomic import write_text
 from driftlab.support.errors import InputError, SetupError
 
-Row = dict[str, Any]
-TOGETHER = "together"  # the turn of `fit_many`; any other turn is a replicate's
+MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EIO)
 
 
-def run(root: Path, spec: dict[str, Any]) -> None:
+def run(root: Path, spec: FitSpec) -> None:
     began = time.monotonic()
-    function, depends = spec["estimator"]["function"], spec["estimator"]["depends"]
-    edited = SetupError(
-        f"{function}, or a file that it relies on, was edited during the run: run the study again"
-    )
-    before = sources.read(function, depends)
-    if before.key != spec["estimator"]["code"]:
-        raise edited
+    before = _read_sources(spec.estimator)
+    if before.key != spec.estimator.code:
+        raise _edited(spec.estimator)
     job = Job(root, spec)
-    rows = job.rows()
-    if sources.read(function, depends) != before:
-        raise edited
-    timing = {"job_seconds": time.monotonic() - began, "setup_seconds": job.watch.setup_seconds}
-    result = {"format": layout.FORMAT_VERSION, "replicates": rows} | job.scorer.true_curve()
-    write_text(root / layout.output("fit", spec["name"]), json.dumps(result | timing))
+    outcomes = job.outcomes()
+    if _read_sources(spec.estimator) != before:
+        raise _edited(spec.estimator)
+    results = FitResults(
+        format=layout.FORMAT_VERSION,
+        replicates=outcomes,
+        grid=job.scorer.grid[:, 0].tolist(),
+        truth=job.scorer.true_curve(),
+        job_seconds=time.monotonic() - began,
+        setup_seconds=job.watch.setup_seconds,
+    )
+    notes.write(root, layout.output("fit", spec.name), results)
+
+
+def _read_sources(estimator: EstimatorSpec) -> sources.Sources:
+    return sources.read(estimator.reference if estimator.is_plug_in else None, estimator.depends)
+
+
+def _edited(estimator: EstimatorSpec) -> SetupError:
+    return SetupError(
+        f"{estimator.reference}, or a file that it relies on, was edited during the run: run the "
+        "study again"
+    )
+
+
+class Fitted(NamedTuple):
+    estimate: Estimate
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Progress:
+    """A worker's message to its job."""
+
+    batching: bool = False  # whether it now fits all the replicates together
+    outcome: Outcome | None = None
 
 
 class Job:
-    """`rows` runs in the job's own process, and all that calls the estimator in a worker."""
+    """`outcomes` runs in the job's own process, and all that calls the estimator in a worker."""
 
-    def __init__(self, root: Path, spec: dict[str, Any]) -> None:
-        self.spec, self.watch = spec, Stopwatch()
-        self.time_limit = spec.get("time_limit") or math.inf
-        self.model = Model.from_json(spec["series"]["model"])
-        self.scorer = Scorer(self.model, np.array(spec["domain"]), spec["components"])
-        self.replicates = range(*spec["series"]["replicates"])
-        values, tests = (read_series(root / file, self.model.dimension) for file in spec["inputs"])
-        self.stored = dict(zip(self.replicates, values[:, : spec["used"]]))
-        self.tests = dict(zip(self.replicates, tests))
+    def __init__(self, root: Path, spec: FitSpec) -> None:
+        self.spec = spec
+        self.watch = Stopwatch()
+        self.time_limit = spec.estimator.time_limit or math.inf
+        self.model = Model.from_json(spec.series.model)
+        self.scorer = Scorer(self.model, np.array(spec.domain), spec.components)
+        values, tests = (read_series(root / file, spec.series.dimension) for file in spec.inputs)
+        self.stored = dict(zip(spec.series.replicates, values[:, : spec.used]))
+        self.tests = dict(zip(spec.series.replicates, tests))
 
-    def rows(self) -> list[Row]:
+    def outcomes(self) -> list[Outcome]:
         """A worker that passes the time limit is replaced by one that takes up the rest."""
-        rows: list[Row] = []
-        together = not self.spec["estimator"]["raw"]
-        while remaining := self.replicates[len(rows) :]:
-            turn = None
+        replicates = self.spec.series.replicates
+        outcomes: list[Outcome] = []
+        may_batch = not self.spec.estimator.raw  # raw series are too long to hold together
+        while remaining := replicates[len(outcomes) :]:
+            progress = Progress()
             try:
-                for message in supervised(partial(self._work, remaining, together), self.watch):
-                    if isinstance(message, dict):
-                        rows.append(message)
-                    else:
-                        turn = message
+                for message in supervised(partial(self._work, remaining, may_batch), self.watch):
+                    progress = from_json(Progress, message)
+                    if progress.outcome:
+                        outcomes.append(progress.outcome)
             except OverdueError:
-                if turn == TOGETHER:
-                    together = False
+                if progress.batching:
+                    may_batch = False
                 else:
-                    error = f"TimeoutError: stopped at the time_limit of {self.time_limit:g} s"
-                    print(f"replicate {turn}: {error}", file=sys.stderr)
-                    rows.append({"replicate": turn, "status": "failed", "error": error})
-        return rows
+                    outcomes.append(self._overdue(replicates[len(outcomes)]))
+        return outcomes
 
-    def _work(self, replicates: range, together: bool) -> Iterator[Row | int | str]:
-        """Yields whose turn it is before each piece of work, and the rows."""
-        fit, fit_many = plugins.load(self.spec["estimator"]["function"])
-        batch: dict[int, tuple[Any, float]] = {}
+    def _overdue(self, replicate: int) -> Outcome:
+        error = f"TimeoutError: stopped at the time_limit of {self.time_limit:g} s"
+        _log(f"replicate {replicate} failed: {error}")
+        return Outcome(replicate=replicate, status="failed", error=error)
+
+    def _work(self, replicates: range, may_batch: bool) -> Iterator[str]:
+        estimator = self._estimator()
+        batch: dict[int, Fitted] = {}
         finite = [replicate for replicate in replicates if self._is_finite(replicate)]
-        if fit_many and together and finite:
-            # If the batch fails, its replicates are fitted alone, so that only the guilty fail.
-            yield TOGETHER
-            _attempt(partial(self._fit_together, fit_many, finite, batch))
+        if estimator.fits_many and may_batch and finite:
+            yield to_json(Progress(batching=True))
+            batch = self._attempt_batch(estimator, finite)
+            yield to_json(Progress(batching=False))
         for replicate in replicates:
-            yield replicate
-            row = _attempt(partial(self._fit_and_score, fit, replicate, batch.pop(replicate, None)))
-            yield {"replicate": replicate} | row
+            outcome = self._attempt(estimator, replicate, batch.pop(replicate, None))
+            yield to_json(Progress(outcome=outcome))
 
-    def _fit_together(
-        self, fit_many: Callable[..., Any], replicates: list[int], batch: dict[int, Any]
-    ) -> None:
+    def _estimator(self) -> Estimator:
+        estimator = registry.resolve(self.spec.estimator.reference)
+        if estimator.version != self.spec.estimator.version:
+            raise _edited(self.spec.estimator)
+        # The first check builds the validator, which is no part of a replicate's time.
+        estimator.settings.check(self.spec.settings)
+        return estimator
+
+    def _attempt_batch(self, estimator: Estimator, replicates: list[int]) -> dict[int, Fitted]:
+        """Nothing if it fails. Each replicate is then fitted alone, so only the guilty fail."""
+        _log(f"replicates {replicates[0]} to {replicates[-1]}, together")
+        try:
+            with chdir(Path.cwd()):  # come back, if the estimator goes elsewhere
+                return self._fit_batch(estimator, replicates)
+        except (Exception, SystemExit) as error:
+            _raise_unless_the_estimators_fault(error)
+            _log(f"they failed together, and are fitted one by one:\n{traceback.format_exc()}")
+            return {}
+
+    def _attempt(self, estimator: Estimator, replicate: int, fitted: Fitted | None) -> Outcome:
+        _log(f"replicate {replicate}")
+        try:
+            with chdir(Path.cwd()):
+                return self._score(replicate, fitted or self._fit(estimator, replicate))
+        except (Exception, SystemExit) as error:
+            _raise_unless_the_estimators_fault(error)
+            trace = traceback.format_exc()
+            _log(f"replicate {replicate} failed:\n{trace}")
+            message = f"{type(error).__name__}: {error}"
+            return Outcome(replicate=replicate, status="failed", error=message, traceback=trace)
+
+    def _fit_batch(self, estimator: Estimator, replicates: list[int]) -> dict[int, Fitted]:
         series = [self._given(replicate) for replicate in replicates]
-        rngs = [stream(self.spec["seed"], replicate) for replicate in replicates]
+        rngs = [inputs.generator(self.spec, replicate) for replicate in replicates]
         with self.watch.limit(self.time_limit * len(replicates)):
             began = self.watch.now()
-            estimates = list(fit_many(series, rngs, **self.spec["settings"]))
+            estimates = estimator.fit_many(series, rngs, **self.spec.settings)
             seconds = (self.watch.now() - began) / len(replicates)
-        batch.update({r: (e, seconds) for r, e in zip(replicates, estimates, strict=True)})
+        fitted = [Fitted(estimate, seconds) for estimate in estimates]
+        return dict(zip(replicates, fitted, strict=True))
 
-    def _fit_and_score(
-        self, fit: Callable[..., Any], replicate: int, fitted: tuple[Any, float] | None
-    ) -> Row:
-        spec, series = self.spec, self.spec["series"]
+    def _fit(self, estimator: Estimator, replicate: int) -> Fitted:
+        spec = self.spec
         if not self._is_finite(replicate):
-            label = repr(spec["model_label"])
-            raise InputError(explosion_message(label, self.model, series["delta"]))
-        if fitted:
-            estimate, seconds = fitted
-        else:
-            observations, rng = self._given(replicate), stream(spec["seed"], replicate)
-            with self.watch.limit(self.time_limit):
-                began = self.watch.now()
-                estimate = fit(observations, rng, **spec["settings"])
-                seconds = self.watch.now() - began
-        means = _observations(spec, self.stored[replicate], series["q"]).block_means()
+            label = repr(spec.model_label)
+            raise InputError(explosion_message(label, self.model, spec.series.delta))
+        observations, rng = self._given(replicate), inputs.generator(spec, replicate)
+        with self.watch.limit(self.time_limit):
+            began = self.watch.now()
+            estimate = estimator.fit(observations, rng, **spec.settings)
+            return Fitted(estimate, self.watch.now() - began)
+
+    def _score(self, replicate: int, fitted: Fitted) -> Outcome:
+        means = inputs.stored_observations(self.spec, self.stored[replicate]).block_means()
         with self.watch.limit(self.time_limit):  # the estimate's own methods may hang too
-            scores = self.scorer.score(estimate, means, self.tests[replicate])
-        return {"status": "ok", "seconds": seconds} | scores
+            scores = self.scorer.score(fitted.estimate, means, self.tests[replicate])
+        return Outcome(replicate=replicate, status="ok", seconds=fitted.seconds, **vars(scores))
 
     def _is_finite(self, replicate: int) -> bool:
         return bool(np.isfinite(self.stored[replicate].sum() + self.tests[replicate].sum()))
 
     def _given(self, replicate: int) -> Observations:
-        if self.spec["estimator"]["raw"]:
-            raw = np.concatenate([observed for _, observed in raw_chunks(self.spec, replicate)])
-            return _observations(self.spec, raw, averaged=1)
-        return _observations(self.spec, self.stored[replicate].copy(), self.spec["series"]["q"])
+        if self.spec.estimator.raw:
+            return inputs.regenerated_observations(self.spec, replicate)
+        return inputs.stored_observations(self.spec, self.stored[replicate])
 
 
-def raw_chunks(spec: dict[str, Any], replicate: int) -> Iterator[tuple[Array, Array]]:
-    """Every point of one replicate's path and of its observations, from their seeds."""
-    paths, noise = start_paths(spec["series"], [replicate]), start_noise(spec, replicate)
-    q = spec["series"]["q"]
-    size = max(1, CHUNK_VALUES // (q * paths.dimension))
-    for done in range(0, spec["used"], size):
-        count = min(size, spec["used"] - done)
-        path = paths.advance(count * q)[0]
-        yield path, path + noise.singles(count)
+def _log(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)
 
 
-def _observations(spec: dict[str, Any], values: Array, averaged: int) -> Observations:
-    dt, bounds = spec["series"]["delta"] * averaged, np.array([0, len(values)])
-    return Observations(values, dt, bounds, averaged=averaged, block=spec["block"])
-
-
-def _is_the_machines_fault(error: BaseException) -> bool:
-    if isinstance(error, OSError):
-        return error.errno in (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EIO)
-    return isinstance(error, MemoryError | SetupError)
-
-
-def _began_as_interrupt(error: BaseException | None) -> bool:
-    while error is not None and not isinstance(error, KeyboardInterrupt):
-        error = error.__context__
-    return error is not None
-
-
-def _attempt(work: Callable[[], Any]) -> Any:
-    try:
-        with chdir(Path.cwd()):  # come back, if the estimator goes elsewhere
-            return work()
-    except (Exception, SystemExit) as error:
-        if _began_as_interrupt(error):
+def _raise_unless_the_estimators_fault(error: BaseException) -> None:
+    """An interrupt or a fault of the machine ends the job, so that it can be tried again."""
+    cause: BaseException | None = error
+    while cause is not None:
+        if isinstance(cause, KeyboardInterrupt):
             raise KeyboardInterrupt from error
-        if _is_the_machines_fault(error):
-            raise  # fail the job, so that it can be tried again
-        traceback.print_exc()
-        message = f"{type(error).__name__}: {error}"
-        return {"status": "failed", "error": message, "traceback": traceback.format_exc()}
+        cause = cause.__context__
+    if isinstance(error, MemoryError | SetupError):
+        raise error
+    if isinstance(error, OSError) and error.errno in MACHINE_ERRORS:
+        raise error

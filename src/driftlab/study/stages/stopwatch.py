@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from ctypes import c_double
 from importlib.machinery import ExtensionFileLoader, SourceFileLoader
 from multiprocessing.sharedctypes import RawValue
-from typing import Any
 
 # A time limit waits this long for one import or compilation, which may itself hang.
 SETUP_ALLOWANCE = 300.0
@@ -59,7 +58,7 @@ class Stopwatch:
     def _pause_during(self, loader: type, name: str) -> None:
         step = getattr(loader, name)
 
-        def paused_step(*arguments: Any) -> Any:
+        def paused_step(*arguments: object) -> object:
             self.pause()
             try:
                 result = step(*arguments)

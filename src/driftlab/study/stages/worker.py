@@ -15,7 +15,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
-from typing import Any
 
 from driftlab.study.stages.stopwatch import Stopwatch
 from driftlab.support.errors import SetupError
@@ -32,8 +31,8 @@ class OverdueError(Exception):
     """The worker passed the limit on its stopwatch, and was killed."""
 
 
-def supervised(work: Callable[[], Iterable[Any]], stopwatch: Stopwatch) -> Iterator[Any]:
-    """What `work()` yields in a worker process, passed on as JSON.
+def supervised(work: Callable[[], Iterable[str]], stopwatch: Stopwatch) -> Iterator[str]:
+    """What `work()` yields in a worker process.
 
     Raises KeyboardInterrupt if the worker is interrupted, and SetupError if it crashes.
     """
@@ -70,8 +69,8 @@ def _report_interrupts(descriptor: int) -> None:
     os.register_at_fork(after_in_child=lambda: signal.set_wakeup_fd(-1))
 
 
-def _send_all(work: Callable[[], Iterable[Any]], outbox: Connection) -> None:
-    def send(kind: str, content: Any = None) -> None:
+def _send_all(work: Callable[[], Iterable[str]], outbox: Connection) -> None:
+    def send(kind: str, content: str = "") -> None:
         with suppress(OSError, ValueError):  # what was printed must reach the log before a kill
             sys.stdout.flush()
         outbox.send_bytes(json.dumps([kind, content]).encode())
@@ -89,7 +88,7 @@ def _send_all(work: Callable[[], Iterable[Any]], outbox: Connection) -> None:
 
 def _listen(
     worker: BaseProcess, inbox: Connection, signals: Connection, stopwatch: Stopwatch
-) -> Iterator[Any]:
+) -> Iterator[str]:
     while True:
         wait([inbox, signals], POLL_SECONDS)
         # In this order: what was sent before the end is read, and no item follows an interrupt.

@@ -1,20 +1,19 @@
 """The slope of log risk against log T along each ladder, beside what the theory promises."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
-from driftlab.models.smoothness import Smoothness
 from driftlab.study.design.schemes import BLOCK_EXPONENTS
+from driftlab.study.records.manifest import Manifest, Truth
 from driftlab.support.arrays import Array
 
 LADDER = ["model", "noise", "scheme", "estimator"]
 RESAMPLES = 2000
 
 
-def rate_table(replicates: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFrame:
-    noisy = {cell["noise"]: cell["noisy"] for cell in manifest["cells"]}
+def rate_table(replicates: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
+    noisy = {cell.noise: cell.noisy for cell in manifest.cells}
+    block_rules = {cell.scheme: cell.block_rule for cell in manifest.cells}
     rows = []
     for labels, ladder in replicates.groupby(LADDER, sort=False):
         if ladder["N"].nunique() < 2:
@@ -27,15 +26,15 @@ def rate_table(replicates: pd.DataFrame, manifest: dict[str, Any]) -> pd.DataFra
             risks = [rung[f"{prefix}risk"].dropna().to_numpy(float) for rung in rungs]
             names = (f"{prefix}slope{suffix}" for suffix in ("", "_low", "_high"))
             row |= zip(names, _slope_with_interval(log_t, risks))
-        block = manifest["config"]["schemes"][row["scheme"]].get("block", "auto")
+        block = block_rules[row["scheme"]]
         step_term = _step_power(block, noisy[row["noise"]]) * _slope(log_t, log_delta)
-        row |= _theory(manifest["truths"][row["model"]], float(step_term))
+        row |= _theory(manifest.truths[row["model"]], float(step_term))
         failed = int(ladder["status"].ne("ok").sum())
         rows.append(row | {"T_power": _slope(log_n, log_t), "rungs": len(rungs), "failed": failed})
     return pd.DataFrame(rows)
 
 
-def _slope(x: Array, y: Array) -> Any:
+def _slope(x: Array, y: Array) -> Array:
     """Least squares along the first axis of y. NaN where the ladder does not move x."""
     centred = x - x.mean()
     return centred @ y / (centred @ centred if np.ptp(x) > 0.01 else np.nan)
@@ -45,7 +44,7 @@ def _slope_with_interval(log_t: Array, risks: list[Array]) -> tuple[float, float
     """Rungs have independent paths, so the bootstrap resamples each one by itself."""
     if not all(risk.any() for risk in risks):
         return np.nan, np.nan, np.nan
-    slope = _slope(log_t, np.log([risk.mean() for risk in risks]))
+    slope = float(_slope(log_t, np.log([risk.mean() for risk in risks])))
     if min(map(len, risks)) < 2:
         return slope, np.nan, np.nan
     rng = np.random.default_rng(0)
@@ -63,10 +62,10 @@ def _step_power(block: int | str, noisy: bool) -> float:
     return 0.5 if block == "auto" else 0.0  # a fixed block never averages the noise away
 
 
-def _theory(truth: dict[str, Any], step_term: float) -> dict[str, Any]:
-    if truth["smoothness"] is None:
+def _theory(truth: Truth, step_term: float) -> dict[str, float | bool]:
+    smoothness = truth.smoothness
+    if smoothness is None:
         return {"minimax": np.nan, "bound": np.nan, "within_theory": False}
-    smoothness = Smoothness(**truth["smoothness"])
-    minimax = smoothness.exponent(len(truth["domain"]))
+    minimax = smoothness.exponent(truth.dimension)
     bound = np.maximum(minimax, round(step_term, 6) + 0.0)
     return {"minimax": minimax, "bound": bound, "within_theory": smoothness.lipschitz}

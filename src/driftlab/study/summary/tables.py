@@ -1,14 +1,17 @@
 """From the fits of a study to its tables."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import combinations
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from driftlab.study.folder import layout, outputs
+from driftlab.study.folder import layout, notes, outputs
 from driftlab.study.folder.locks import publishing
+from driftlab.study.records.manifest import CellEntry, Manifest
+from driftlab.study.records.notes import Published
+from driftlab.study.records.results import FitResults, Outcome
 from driftlab.study.summary.rates import rate_table
 from driftlab.support.arrays import Array
 from driftlab.support.tables import write_csv, write_parquet
@@ -16,50 +19,54 @@ from driftlab.support.tables import write_csv, write_parquet
 SETTING = ["model", "noise", "scheme", "delta", "N"]
 CELL = ["model", "noise", "scheme", "estimator", "delta", "N"]
 SCORES = ["risk", "l2_risk", "oracle_ratio", "coverage", "seconds"]
-COLUMNS = [*CELL, "replicate", "status", "block", *SCORES, "error", "traceback"]
+OUTCOME = ["replicate", "status", "block", *SCORES, "error", "traceback"]
+COLUMNS = [*CELL, *OUTCOME]
 SUMMARY_COLUMNS = ["T", "q", "replicates", "failed", "flagged"]
 PRINTED = ["risk", "oracle_ratio", "m", "r"]
-UNFINISHED = {"status": "missing", "error": "its job has not finished; if it began, logs/ says why"}
+UNFINISHED = "its job has not finished; if it began, logs/ says why"
+
+Row = dict[str, object]  # of a table, whose columns depend on the estimators
 
 
-def run(root: Path, manifest: dict[str, Any]) -> None:
+def run(root: Path, manifest: Manifest) -> None:
     with publishing(root):
-        # Nothing of an earlier summary may stand beside this one.
-        outputs.withdraw(root)
-        (root / layout.PUBLISHED).unlink(missing_ok=True)
         tables = _tables(root, manifest)
         _write(root, tables)
         replicates = tables["replicates"]
         cells = replicates.assign(failed=replicates["status"].eq("failed")).groupby(CELL)
-        published = {
-            "key": manifest["key"],
-            "complete": not replicates["status"].eq("missing").any(),
-            "failed_cells": int(cells["failed"].all().sum()),
-            "notices": _notices(replicates),
-        }
-        layout.write_note(root, layout.PUBLISHED, published)
+        published = Published(
+            key=manifest.key,
+            complete=not replicates["status"].eq("missing").any(),
+            failed_cells=int(cells["failed"].all().sum()),
+            notices=_notices(replicates),
+        )
+        notes.write(root, layout.PUBLISHED, published)
 
 
 def _write(root: Path, tables: dict[str, pd.DataFrame]) -> None:
     short = [name for name in tables if name not in layout.PER_REPLICATE and len(tables[name])]
     parquet = {f"{name}.parquet": tables[name] for name in (*layout.PER_REPLICATE, *short)}
     csv = {f"{name}.csv": tables[name] for name in short}
-    with outputs.writing(root, [*parquet, *csv]):
+    with outputs.replacing(root, [*parquet, *csv], outputs.is_of_summary):
+        (root / layout.PUBLISHED).unlink(missing_ok=True)  # old and new tables are about to mix
         for file, table in parquet.items():
             write_parquet(table, root / file, layout.FORMAT_VERSION)
         for file, table in csv.items():
             write_csv(table, root / file)
 
 
-def _tables(root: Path, manifest: dict[str, Any]) -> dict[str, pd.DataFrame]:
+def _tables(root: Path, manifest: Manifest) -> dict[str, pd.DataFrame]:
     rows, summaries, curves = [], [], []
-    for cell in manifest["cells"]:
-        labels = {key: cell[key] for key in CELL}
-        results, truth = _read_cell(root, cell, manifest["config"]["replicates"])
-        infos = [_named_apart(result.pop("info", {}), "info") for result in results]
-        curves += [labels | truth | _pop_curves(r) for r in results if r["status"] == "ok"]
-        rows += [labels | result | info for result, info in zip(results, infos)]
-        summaries.append(labels | _summarise(cell, results, infos))
+    for cell in manifest.cells:
+        labels = _columns(cell, CELL)
+        jobs = [results for name in cell.fits if (results := notes.fit_results(root, name))]
+        outcomes = _every_outcome(jobs, manifest.replicates)
+        infos = [_named_apart(outcome.info, "info") for outcome in outcomes]
+        for outcome, info in zip(outcomes, infos):
+            rows.append(labels | _columns(outcome, OUTCOME) | info)
+        for results in jobs:
+            curves += [labels | row for row in _curves(results)]
+        summaries.append(labels | _summarise(cell, outcomes, infos))
     replicates = _table(rows)
     replicates = replicates.reindex(columns=list(dict.fromkeys([*COLUMNS, *replicates])))
     replicates = replicates.astype({"error": "string", "traceback": "string"})
@@ -67,31 +74,35 @@ def _tables(root: Path, manifest: dict[str, Any]) -> dict[str, pd.DataFrame]:
 
     tables = {"summary": summary, "comparisons": paired_comparisons(replicates)}
     tables["rates"] = rate_table(replicates, manifest)
-    if printed := manifest["config"].get("printed"):
-        tables["printed"] = beside_printed(summary, printed)
+    if manifest.printed:
+        tables["printed"] = beside_printed(summary, manifest.printed)
     return tables | {"replicates": replicates, "curves": pd.DataFrame(curves)}
 
 
-def _read_cell(
-    root: Path, cell: dict[str, Any], count: int
-) -> tuple[list[dict[str, Any]], dict[str, Array]]:
-    results: dict[int, dict[str, Any]] = {}
-    truth = {}
-    for name in cell["fits"]:
-        if content := layout.read_fits(root, name):
-            truth = {key: np.array(content[key]) for key in ("grid", "truth")}
-            results |= {row["replicate"]: row for row in content["replicates"]}
-    return [results.get(r, {"replicate": r} | UNFINISHED) for r in range(count)], truth
+def _columns(record: CellEntry | Outcome, names: Iterable[str]) -> Row:
+    """Those of its fields that have a value."""
+    values = vars(record)
+    return {name: values[name] for name in names if values[name] is not None}
 
 
-def _pop_curves(result: dict[str, Any]) -> dict[str, Any]:
-    curves = {
-        key: np.array(result.pop(key)) for key in ("drift", "lower", "upper") if key in result
-    }
-    return {"replicate": result["replicate"]} | curves
+def _every_outcome(jobs: list[FitResults], count: int) -> list[Outcome]:
+    known = {outcome.replicate: outcome for results in jobs for outcome in results.replicates}
+    return [
+        known.get(replicate) or Outcome(replicate=replicate, status="missing", error=UNFINISHED)
+        for replicate in range(count)
+    ]
 
 
-def _named_apart(values: dict[str, Any], prefix: str) -> dict[str, Any]:
+def _curves(results: FitResults) -> Iterator[Row]:
+    truth: Row = {"grid": np.array(results.grid), "truth": np.array(results.truth)}
+    for outcome in results.replicates:
+        if outcome.status == "ok":
+            curves = _columns(outcome, ("drift", "lower", "upper"))
+            arrays = {name: np.array(curve) for name, curve in curves.items()}
+            yield {**truth, "replicate": outcome.replicate, **arrays}
+
+
+def _named_apart(values: Mapping[str, object], prefix: str) -> Row:
     """An estimator's own names must not replace the standard columns."""
     taken = {*COLUMNS, *SUMMARY_COLUMNS}
     return {
@@ -100,7 +111,7 @@ def _named_apart(values: dict[str, Any], prefix: str) -> dict[str, Any]:
     }
 
 
-def _table(rows: list[dict[str, Any]]) -> pd.DataFrame:
+def _table(rows: list[Row]) -> pd.DataFrame:
     table = pd.DataFrame(rows)
     mixed = [name for name in table if table[name].dtype == object and name != "flagged"]
     return table.assign(**{name: table[name].map(str, na_action="ignore") for name in mixed})
@@ -110,19 +121,18 @@ def standard_error(values: Array) -> float:
     return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else np.nan
 
 
-def _summarise(
-    cell: dict[str, Any], results: list[dict[str, Any]], infos: list[dict[str, Any]]
-) -> dict[str, Any]:
-    def numbers(rows: list[dict[str, Any]], name: str) -> Array:
+def _summarise(cell: CellEntry, outcomes: list[Outcome], infos: list[Row]) -> Row:
+    def numbers(rows: list[Row], name: str) -> Array:
         return np.array([row[name] for row in rows if isinstance(row.get(name), float | int)])
 
-    failed = sum(result["status"] != "ok" for result in results)
+    results = [vars(outcome) for outcome in outcomes]
+    failed = sum(outcome.status != "ok" for outcome in outcomes)
     blocks = numbers(results, "block")
-    summary = {
-        "T": cell["N"] * cell["delta"],
-        "block": cell["block"] or (np.median(blocks) if len(blocks) else np.nan),
-        "q": cell["q"],
-        "replicates": len(results),
+    summary: Row = {
+        "T": cell.N * cell.delta,
+        "block": cell.block or (np.median(blocks) if len(blocks) else np.nan),
+        "q": cell.q,
+        "replicates": len(outcomes),
         "failed": failed,
         "flagged": failed > 0,
     }
@@ -136,7 +146,7 @@ def _summarise(
         if name.endswith("risk"):
             summary[f"{name}_median"] = np.median(values) if len(values) else np.nan
     # A swept setting owns its column, even where the estimator reports one of the same name.
-    return summary | _named_apart(cell["swept"], "setting")
+    return summary | _named_apart(cell.swept, "setting")
 
 
 def paired_comparisons(replicates: pd.DataFrame) -> pd.DataFrame:
