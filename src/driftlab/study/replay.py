@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from driftlab.data.cleaning import clean
 from driftlab.data.columns import by_coordinate, step_times
 from driftlab.data.observations import Observations
 from driftlab.study.design.plan import Plan, load_plan
@@ -55,7 +56,7 @@ def replicate(
     chosen = plan.choose({axis: label for axis, label in labels.items() if label is not None})
     _check_one(plan, chosen, (*SERIES_AXES, "estimator"), prefix="")
     spec = _job_of(plan, chosen[0], index)
-    observations = inputs.regenerated_observations(spec, index)
+    observations = clean(inputs.regenerated_observations(spec, index))  # as `Estimator.fit` does
     return Replicate(observations, inputs.generator(spec, index), spec.settings)
 
 
