@@ -89,8 +89,24 @@ def record(method):
         raise SystemExit(
             f"{path.name} is recorded already. If the numbers changed, raise `version`."
         )
-    lines = [f" {json.dumps(key)}: {json.dumps(values)}" for key, values in numbers(method).items()]
+    write(path, numbers(method))
+
+
+def write(path, found):
+    lines = [f" {json.dumps(key)}: {json.dumps(values)}" for key, values in found.items()]
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def check(path, found, tolerance, command):
+    """Against the numbers recorded in `path`, whose name holds the version."""
+    assert path.exists(), f"record this version's numbers: {command}"
+    recorded = json.loads(path.read_text())
+    advice = f"{path.name}: the numbers changed: raise its version, then run: {command}"
+    assert list(found) == list(recorded), advice
+    for key, values in recorded.items():
+        np.testing.assert_allclose(
+            found[key], values, rtol=0, atol=tolerance, err_msg=f"{key}: {advice}"
+        )
 
 
 if __name__ == "__main__":

@@ -1,9 +1,7 @@
 """A study keeps a built-in's results until its version changes, so the numbers must stay too."""
 
-import json
 from dataclasses import replace
 
-import numpy as np
 import pinned
 import pytest
 
@@ -16,16 +14,9 @@ TOLERANCES = {"kernel": 1e-4, "network": 1e-3}
 
 
 def check(method):
-    path = pinned.file_of(method)
-    assert path.exists(), f"record this version's numbers: python tests/pinned.py {method}"
-    recorded, found = json.loads(path.read_text()), pinned.numbers(method)
-    advice = f"the numbers changed: raise its version, then run: python tests/pinned.py {method}"
-    assert list(found) == list(recorded), advice
     tolerance = TOLERANCES.get(method, TOLERANCE)
-    for key, values in recorded.items():
-        np.testing.assert_allclose(
-            found[key], values, rtol=0, atol=tolerance, err_msg=f"{key}: {advice}"
-        )
+    command = f"python tests/pinned.py {method}"
+    pinned.check(pinned.file_of(method), pinned.numbers(method), tolerance, command)
 
 
 @pytest.mark.parametrize("method", METHODS)
