@@ -58,8 +58,31 @@ def test_the_papers_network_lies_in_its_class(smoothness):
     assert np.abs(layer).max() <= 1 + 1e-9
     np.testing.assert_allclose(fit.drift(x)[:, 0], 6 * layer[0], atol=1e-9)
     assert fit.drift([2.1, 0, 0, 0, 0])[0] == 0
-    assert info["optimisation_gap"] >= 0
     assert error(fit) < np.var(TRUTH) / 3
+
+
+def test_the_optimisation_gap_is_how_much_worse_the_first_restart_is_than_the_best():
+    data = as_observations(series(0, 4000), 0.02, None, None)
+    settings = network.NetworkSettings(
+        setting="paper", components=[1], members=2, steps=20, interval=(-1.5, 1.5), bound=1
+    )
+    recipe = network.paper.Recipe(data, settings)
+    (restarts,) = train([recipe.task], [np.random.default_rng(0)], "cpu")
+    fits = [recipe.finish(restarts), recipe.finish(restarts[::-1])]
+
+    # The paper's contrast, from each estimate's drift and the increments alone.
+    x, target = data.values[:-1], np.diff(data.values[:, 0]) / 0.02
+    contrasts = np.array([np.mean((fit.drift(x)[:, 0] - target) ** 2) for fit in fits])
+    assert np.ptp(contrasts) > 1e-3
+    gaps = [fit.info["optimisation_gap"] for fit in fits]
+    np.testing.assert_allclose(gaps, contrasts - contrasts.min(), atol=1e-4)
+
+
+def test_the_papers_network_is_clipped_at_its_bound():
+    settings = {"setting": "paper", "components": [1], "members": 1, "steps": 60}
+    fit = driftlab.fit(series(0, 4000), 0.02, bound=0.25, **settings)
+    drift = fit.drift(POINTS)[:, 0]
+    assert (drift.min(), drift.max()) == pytest.approx((-0.25, 0.25))
 
 
 def test_a_fit_does_not_depend_on_its_batch_even_beside_nan():

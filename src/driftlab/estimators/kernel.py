@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from driftlab.data.observations import Observations
 from driftlab.estimators.contract import Cost, Estimator
+from driftlab.estimators.results import Info
 from driftlab.estimators.settings import (
     Components,
     Lag,
@@ -20,12 +21,25 @@ from driftlab.estimators.settings import (
 from driftlab.support.arrays import Array
 
 FOLDS = 5
-BINS_PER_SD = {1: 64, 2: 16}
-WIDEST = 4.0  # in standard deviations; each further candidate is √2 times narrower
-CANDIDATES = 15
-VALIDATION_POINTS = 2000  # per fold
+STRETCHES_PER_FOLD = 4  # so that each fold sees early and late times
+BINS_PER_SD = {1: 64, 2: 16}  # by dimension; in more, hardly two points would share a bin
+WIDEST = 4.0  # in standard deviations, where the estimate is almost constant
+CANDIDATES = 15  # each √2 times narrower than the last, down to 1/32
+CANDIDATES_IN_SPACE = 9  # from three dimensions on, a kernel below 1/4 holds too few points
+# Cross-validation costs points × anchors, so it uses samples of these sizes for each fold.
+VALIDATION_POINTS = 2000
 VALIDATION_ANCHORS = 16_000
-TILE = (128, 2048)  # points by anchors: fits the processor's cache
+TILE_POINTS, TILE_ANCHORS = 128, 2048  # their weights fit the processor's cache
+# Floors that keep single-precision weights clear of subnormal numbers, which are slow.
+LEAST_EXPONENT = -55
+LEAST_BEFORE_SQUARING = 1e-12
+
+
+class Totals(NamedTuple):
+    """The data, as sums at some points."""
+
+    anchors: Array  # (n, d), standardised
+    sums: Array  # at each: the increments of each component, then the time spent
 
 
 @dataclass
@@ -36,15 +50,16 @@ class KernelDrift:
     sums: Array  # at each: the increments of each component, then the time spent
     bandwidths: Array  # per component, in standard deviations
     components: list[int]
-    info: dict[str, Any]
+    info: Info
 
     def drift(self, x: Array) -> Array:
         z = (x - self.centre) / self.spread
         values = np.full(x.shape, np.nan)
         for bandwidth in np.unique(self.bandwidths):
             chosen = self.bandwidths == bandwidth
-            smoothed = _smooth(z, self.anchors, self.sums[:, np.r_[chosen, True]], bandwidth)[0]
-            values[:, np.array(self.components)[chosen]] = smoothed
+            with_time = np.append(chosen, True)
+            totals = Totals(self.anchors, self.sums[:, with_time])
+            values[:, np.array(self.components)[chosen]] = _smooth(z, totals, bandwidth)[0]
         return values
 
 
@@ -57,77 +72,98 @@ class KernelSettings(Settings):
 def fit(observations: Observations, rng: Generator, settings: KernelSettings) -> KernelDrift:
     indices = component_indices(settings.components, observations.dimension)
     lag = observations.suitable_lag() if settings.lag is None else settings.lag
-    bandwidth = settings.bandwidth
     data = observations.block_means().regression(lag)
     box_for(None, data.x)  # refuses constant data
     centre, spread = data.x.mean(axis=0), data.x.std(axis=0)
     z = (data.x - centre) / spread
-    sums = np.column_stack([data.target[:, indices], np.ones(len(z))]) * data.duration[:, None]
-    # Folds are stretches of time, because neighbouring increments are dependent.
-    fold = np.arange(len(z)) * 4 * FOLDS // len(z) % FOLDS
-    folds = [_binned(z[fold == k], sums[fold == k]) for k in np.unique(fold)]
-    bandwidths = np.full(len(indices), bandwidth) if bandwidth else _cross_validate(folds, rng)
-    anchors, totals = _binned(*map(np.concatenate, zip(*folds)))
-    return KernelDrift(
-        centre, spread, anchors, totals, bandwidths, indices, {"bandwidth": float(bandwidths[0])}
-    )
+    increments = data.target[:, indices] * data.duration[:, None]
+    sums = np.column_stack([increments, data.duration])
+
+    # Folds are made of stretches of time, because neighbouring increments are dependent.
+    stretch = np.arange(len(z)) * STRETCHES_PER_FOLD * FOLDS // len(z)
+    fold = stretch % FOLDS
+    folds = [_binned(Totals(z[fold == k], sums[fold == k])) for k in np.unique(fold)]
+    if settings.bandwidth is None:
+        bandwidths = _cross_validate(folds, rng)
+    else:
+        bandwidths = np.full(len(indices), settings.bandwidth)
+    whole = _binned(_joined(folds))
+    info: Info = {"bandwidth": float(bandwidths[0])}
+    return KernelDrift(centre, spread, whole.anchors, whole.sums, bandwidths, indices, info)
 
 
-def _binned(z: Array, sums: Array) -> tuple[Array, Array]:
+def _joined(parts: list[Totals]) -> Totals:
+    anchors = np.concatenate([part.anchors for part in parts])
+    return Totals(anchors, np.concatenate([part.sums for part in parts]))
+
+
+def _binned(totals: Totals) -> Totals:
     """In one or two dimensions, pool the points that share a small cell of a grid."""
-    if not (bins := BINS_PER_SD.get(z.shape[1])):
-        return z, sums
-    cells = np.rint(z * bins)
-    _, first, label = np.unique(
-        cells @ [1, 2**26][: z.shape[1]], return_index=True, return_inverse=True
-    )
-    return cells[first] / bins, np.column_stack([np.bincount(label, column) for column in sums.T])
+    d = totals.anchors.shape[1]
+    if d not in BINS_PER_SD:
+        return totals
+    cells = np.rint(totals.anchors * BINS_PER_SD[d])
+    cell_numbers = cells @ [1, 2**26][:d]  # sorting numbers is much quicker than sorting rows
+    _, first, label = np.unique(cell_numbers, return_index=True, return_inverse=True)
+    sums = np.column_stack([np.bincount(label, column) for column in totals.sums.T])
+    return Totals(cells[first] / BINS_PER_SD[d], sums)
 
 
-def _cross_validate(folds: list[tuple[Array, Array]], rng: Generator) -> Array:
-    def sample(z: Array, sums: Array, most: int) -> tuple[Array, Array]:
-        rows = rng.choice(len(z), most, replace=False) if len(z) > most else slice(None)
-        return z[rows], sums[rows]
+def _sampled(totals: Totals, at_most: int, rng: Generator) -> Totals:
+    if len(totals.anchors) <= at_most:
+        return totals
+    rows = rng.choice(len(totals.anchors), at_most, replace=False)
+    return Totals(totals.anchors[rows], totals.sums[rows])
 
-    d = folds[0][0].shape[1]
+
+def _cross_validate(folds: list[Totals], rng: Generator) -> Array:
+    """For each component, the bandwidth that best predicts the increments that were held out."""
+    d = folds[0].anchors.shape[1]
+    candidates = CANDIDATES if d < 3 else CANDIDATES_IN_SPACE
     losses = 0
-    for k, held_out in enumerate(folds):
-        z, sums = sample(*held_out, VALIDATION_POINTS)
-        anchors, totals = map(np.concatenate, zip(*folds[:k], *folds[k + 1 :]))
-        anchors, totals = sample(anchors, totals, VALIDATION_ANCHORS)
-        fitted = _smooth(z, anchors, totals, WIDEST, CANDIDATES if d < 3 else 9)
-        losses += (fitted * (fitted * sums[:, -1:] - 2 * sums[:, :-1])).sum(axis=1)
-    # The best bandwidth shrinks as n^(−1/(d + 4)), and the folds saw only part of the data.
-    seen = totals[:, -1].sum() / sum(sums[:, -1].sum() for _, sums in folds)
-    return WIDEST * 2 ** (-np.argmin(losses, axis=0) / 2) * seen ** (1 / (d + 4))
+    for k, fold in enumerate(folds):
+        held_out = _sampled(fold, VALIDATION_POINTS, rng)
+        training = _sampled(_joined(folds[:k] + folds[k + 1 :]), VALIDATION_ANCHORS, rng)
+        fitted = _smooth(held_out.anchors, training, WIDEST, candidates)
+        increments, time = held_out.sums[:, :-1], held_out.sums[:, -1:]
+        # Σ time × (fitted − increment / time)², less the term that is the same for all.
+        losses += (fitted * (fitted * time - 2 * increments)).sum(axis=1)
+    best = WIDEST * 2 ** (-np.argmin(losses, axis=0) / 2)
+    # The best bandwidth shrinks as n^(−1/(d + 4)), and training saw only part of the data.
+    seen = training.sums[:, -1].sum() / sum(fold.sums[:, -1].sum() for fold in folds)
+    return best * seen ** (1 / (d + 4))
 
 
-def _smooth(z: Array, anchors: Array, sums: Array, widest: float, candidates: int = 1) -> Array:
+def _smooth(z: Array, totals: Totals, widest: float, candidates: int = 1) -> Array:
     """Kernel means of increments per time, at `candidates` bandwidths: (candidates, n, k)."""
-    scale = np.abs(sums).max(axis=0) + np.finfo(float).tiny
-    sums = (sums / scale).astype(np.float32)
-    totals = np.zeros((candidates, len(z), sums.shape[1]))
-    for points, some, weights in _weights(z / widest, anchors / widest):
-        for candidate in range(candidates):
-            if candidate:
-                # Squaring narrows the kernel by √2. The floor avoids slow subnormal numbers.
-                np.square(np.maximum(weights, 1e-12, out=weights), out=weights)
-            totals[candidate, points] += weights @ sums[some]
-    return totals[..., :-1] / totals[..., -1:] * (scale[:-1] / scale[-1])
+    # Scaled to 1, sums in any unit fit single precision, which is quicker.
+    scale = np.abs(totals.sums).max(axis=0) + np.finfo(float).tiny
+    sums = (totals.sums / scale).astype(np.float32)
+    weighted = np.zeros((candidates, len(z), sums.shape[1]))
+    for points, anchors, weights in _weights(z / widest, totals.anchors / widest):
+        weighted[0, points] += weights @ sums[anchors]
+        for candidate in range(1, candidates):
+            np.maximum(weights, LEAST_BEFORE_SQUARING, out=weights)
+            np.square(weights, out=weights)  # which narrows the kernel by √2
+            weighted[candidate, points] += weights @ sums[anchors]
+    increments, time = weighted[..., :-1], weighted[..., -1:]
+    return increments / time * (scale[:-1] / scale[-1])
 
 
 def _weights(z: Array, anchors: Array) -> Iterator[tuple[slice, slice, Array]]:
     """Tiles of exp(−|z − anchor|²/2), floored so that far from all data the mean is global."""
-    left = np.column_stack([z, np.ones(len(z)), -(z**2).sum(axis=1) / 2]).astype(np.float32)
+    # The exponent is z·anchor − |anchor|²/2 − |z|²/2, which is one matrix product.
+    left = np.column_stack([z, np.ones(len(z)), -(z**2).sum(axis=1) / 2])
     right = np.vstack([anchors.T, -(anchors**2).sum(axis=1) / 2, np.ones(len(anchors))])
-    right = right.astype(np.float32)
-    for first_anchor in range(0, len(anchors), TILE[1]):
-        some = slice(first_anchor, first_anchor + TILE[1])
-        tile = right[:, some].copy()
-        for first in range(0, len(z), TILE[0]):
-            points = slice(first, first + TILE[0])
+    left, right = left.astype(np.float32), right.astype(np.float32)
+    for first_anchor in range(0, len(anchors), TILE_ANCHORS):
+        some_anchors = slice(first_anchor, first_anchor + TILE_ANCHORS)
+        tile = right[:, some_anchors].copy()
+        for first_point in range(0, len(z), TILE_POINTS):
+            points = slice(first_point, first_point + TILE_POINTS)
             exponent = left[points] @ tile
-            yield points, some, np.exp(np.maximum(exponent, -55, out=exponent), out=exponent)
+            np.maximum(exponent, LEAST_EXPONENT, out=exponent)
+            yield points, some_anchors, np.exp(exponent, out=exponent)
 
 
 ESTIMATOR = Estimator(

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
+from driftlab.estimators.results import Info
 from driftlab.statespace.fields import Splines, kernels
 from driftlab.support.arrays import Array
 
@@ -42,7 +42,7 @@ class StateSpaceFit:
     noise_sd: Array
     states: Array  # a sample of the filtered states
     innovations: Array  # a stretch of them, whitened
-    info: dict[str, Any]
+    info: Info
     warnings: list[str]
 
     def drift(self, x: Array) -> Array:

@@ -2,20 +2,25 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from driftlab.data.observations import Observations, Regression
 from driftlab.estimators.network.options import NetworkSettings
 from driftlab.estimators.network.task import Design, Networks, Standardised, Task, steps_for
+from driftlab.estimators.results import Info
 from driftlab.estimators.settings import box_for, component_indices, inside
 from driftlab.models.smoothness import Smoothness
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
+# A step of training costs depth × width², so these bound its time.
 MAX_WIDTH = 512
 MAX_DEPTH = 12
+LEAST_WIDTH = 4  # the layers that rescale and clip the output have four units
+LEAST_MEANS = 20  # within the interval; fewer say nothing of a drift
+EPOCHS = 4
+LEAST_STEPS = 1200  # pruning is gradual, and the weights that remain need time to adapt
 
 
 @dataclass
@@ -38,10 +43,11 @@ class ClassMember:
 class PaperNetwork:
     box: Array
     components: list[ClassMember]
-    info: dict[str, Any]
+    info: Info
 
     def drift(self, x: Array) -> Array:
-        u, values = (x - self.box[:, 0]) / np.ptp(self.box, axis=1), np.full(x.shape, np.nan)
+        u = (x - self.box[:, 0]) / np.ptp(self.box, axis=1)
+        values = np.full(x.shape, np.nan)
         for member in self.components:
             values[:, member.index] = member(u) * inside(self.box, x)
         return values
@@ -51,7 +57,8 @@ def _horizon(observations: Observations, data: Regression) -> float:
     """T in relaxation times 2 var X / σ² of the slowest coordinate, whatever the unit of time."""
     rates = observations.scales.diffusion_variance / (2 * data.x.var(axis=0))
     # A whole power of √2 gives similar series one design, so that they train as one batch.
-    return float(2 ** (np.rint(2 * np.log2(data.duration.sum() * rates.min())) / 2))
+    power = np.rint(2 * np.log2(data.duration.sum() * rates.min()))
+    return float(2 ** (power / 2))
 
 
 def sizes(horizon: float, dimension: int, settings: NetworkSettings) -> tuple[int, int, int]:
@@ -61,7 +68,7 @@ def sizes(horizon: float, dimension: int, settings: NetworkSettings) -> tuple[in
     units = horizon ** (1 + smoothness.exponent(dimension))  # nΔφ_n, or N
     log = math.log2(horizon) if smoothness.besov is None else math.log2(units) ** 2
     depth = max(1, round(settings.depth_constant * log))
-    width = max(4, math.ceil(settings.width_constant * units))
+    width = max(LEAST_WIDTH, math.ceil(settings.width_constant * units))
     per_unit = math.log(horizon) if smoothness.besov is None else depth
     sparsity = math.ceil(settings.sparsity_constant * units * per_unit)
     if width > MAX_WIDTH or depth > MAX_DEPTH:
@@ -73,37 +80,47 @@ def sizes(horizon: float, dimension: int, settings: NetworkSettings) -> tuple[in
 
 
 class Recipe:
+    """Prepares a series' `task` for training, and turns the trained networks into its drift."""
+
     def __init__(self, observations: Observations, settings: NetworkSettings) -> None:
-        components = component_indices(settings.components, observations.dimension)
-        self.components, self.bound = components, settings.bound
+        d = observations.dimension
+        self.components = component_indices(settings.components, d)
+        self.bound = settings.bound
         data = observations.block_means().regression(observations.suitable_lag())
         self.box = box_for(settings.interval, data.x)
-        if (kept := inside(self.box, data.x)).sum() < 20:
-            raise InputError("interval: fewer than 20 block means lie in it")
-        self.share = kept.mean()
+        kept = inside(self.box, data.x)
+        if kept.sum() < LEAST_MEANS:
+            raise InputError(f"interval: fewer than {LEAST_MEANS} block means lie in it")
+        self.share_inside = kept.mean()
         within = Regression(data.x[kept], data.target[kept], data.duration[kept])
-        self.data = scaled = Standardised.of(within, components)
-        depth, width, sparsity = sizes(
-            _horizon(observations, data), observations.dimension, settings
+        self.data = Standardised.of(within, self.components)
+
+        depth, width, sparsity = sizes(_horizon(observations, data), d, settings)
+        steps = settings.steps or steps_for(len(self.data.x), EPOCHS, LEAST_STEPS)
+        self.task = Task(
+            Design(d, width, depth, settings.members, steps, sparsity),
+            self.data.x,
+            self.data.target,
+            self.data.weight,
+            penalty=np.zeros(len(self.components)),
+            favoured=np.zeros((len(self.components), d), dtype=bool),
         )
-        steps = settings.steps or steps_for(len(scaled.x), epochs=4, least=1200)
-        design = Design(observations.dimension, width, depth, settings.members, steps, sparsity)
-        none = np.zeros((len(components), observations.dimension))
-        self.task = Task(design, scaled.x, scaled.target, scaled.weight, none[:, 0], none > 0)
 
     def finish(self, networks: Networks) -> PaperNetwork:
-        data, size = self.data, self.task.design.members
-        members, gap = [], 0.0
-        for k, index in enumerate(self.components):
-            restarts = networks[k * size : (k + 1) * size]
+        """The first restart is the estimate. The others show how far it is from the minimum."""
+        data = self.data
+        members = []
+        gap = 0.0
+        for k, restarts in enumerate(networks.in_groups(self.task.design.members)):
+            unit = data.unit[k]
             outputs = restarts(data.x)
-            bound = self.bound or data.unit[k] * (np.abs(outputs[0]).max() or 1.0)
-            outputs = outputs.clip(-bound / data.unit[k], bound / data.unit[k])
+            bound = self.bound or unit * (np.abs(outputs[0]).max() or 1.0)
+            outputs = outputs.clip(-bound / unit, bound / unit)
             contrasts = (outputs - data.target[:, k]) ** 2 @ data.weight / len(data.x)
-            gap += (contrasts[0] - contrasts.min()) * data.unit[k] ** 2 * self.share
-            members.append(self._into_class(restarts, index, data.unit[k], bound))
+            gap += (contrasts[0] - contrasts.min()) * unit**2 * self.share_inside
+            members.append(self._into_class(restarts, self.components[k], unit, bound))
         first = members[0]
-        info = {
+        info: Info = {
             "depth": len(first.shifts),
             "width": self.task.design.width,
             "sparsity": first.sparsity,
@@ -117,32 +134,47 @@ class Recipe:
         design = self.task.design
         weights = [weight[0].T.astype(float) for weight in trained.weights]
         shifts = [-bias[0, 0].astype(float) for bias in trained.biases[:-1]]
+        # It was trained on standardised inputs, and the class has the unit cube.
         shifts[0] -= weights[0] @ ((self.box[:, 0] - self.data.centre) / self.data.spread)
         weights[0] *= np.ptp(self.box, axis=1) / self.data.spread
         weights[-1] *= unit / bound  # Remark 2.5: a unit of time in which F = 1
 
-        # Remark 2.2: ReLU is homogeneous, so each layer can be halved until it fits …
-        halvings = 0
-        for weight, shift in zip(weights, [*shifts, np.zeros(1)]):
-            shift /= 2**halvings
-            more = math.ceil(math.log2(max(np.abs(weight).max(), np.abs(shift).max(), 1)))
-            weight /= 2**more
-            shift /= 2**more
-            halvings += more
-        # … and further layers double two copies of the positive and the negative part.
+        halvings = _halve_until_bounded(weights, shifts)
+        # Further layers double the output back, as two copies each of its positive and its
+        # negative part.
         weights[-1] = np.outer([1, 1, -1, -1], weights[-1])
-        weights += [np.kron(np.eye(2), np.ones((2, 2)))] * halvings
+        doubling = np.kron(np.eye(2), np.ones((2, 2)))
+        weights += [doubling] * halvings
         shifts += [np.zeros(4)] * (halvings + 1)
         # The last two clip: σ(f) − σ(f − 1) − σ(−f) + σ(−f − 1).
         weights += [np.eye(4), np.array([[1.0, -1, -1, 1]])]
         shifts += [np.array([0.0, 1, 0, 1])]
 
         # Every hidden layer is padded with idle units to the common width.
-        def padded(array: Array, *shape: int) -> Array:
-            return np.pad(array, [(0, want - has) for want, has in zip(shape, array.shape)])
-
         widths = [design.inputs, *[design.width] * len(shifts), 1]
-        weights = [padded(w, widths[i + 1], widths[i]) for i, w in enumerate(weights)]
-        shifts = [padded(shift, design.width) for shift in shifts]
-        rewriting = (design.depth + 3) * design.width + 8 * halvings + 10
-        return ClassMember(index, bound, (design.nonzero or 0) + rewriting, weights, shifts)
+        weights = [_padded(w, widths[i + 1], widths[i]) for i, w in enumerate(weights)]
+        shifts = [_padded(shift, design.width) for shift in shifts]
+        # Besides the weights that pruning kept, these may be non-zero: the trained shifts, three
+        # more copies of the output's weights, 8 in each doubling, and 10 in the clip.
+        others = (design.depth + 3) * design.width + 8 * halvings + 10
+        return ClassMember(index, bound, (design.nonzero or 0) + others, weights, shifts)
+
+
+def _halve_until_bounded(weights: list[Array], shifts: list[Array]) -> int:
+    """Bring the parameters into [−1, 1], in place, and say how often that halved the output.
+
+    ReLU is homogeneous, so halving a layer halves all that follows it (Remark 2.2).
+    """
+    halvings = 0
+    for weight, shift in zip(weights, [*shifts, np.zeros(1)]):
+        shift /= 2**halvings
+        largest = max(np.abs(weight).max(), np.abs(shift).max(), 1)
+        more = math.ceil(math.log2(largest))
+        weight /= 2**more
+        shift /= 2**more
+        halvings += more
+    return halvings
+
+
+def _padded(array: Array, *shape: int) -> Array:
+    return np.pad(array, [(0, wanted - size) for wanted, size in zip(shape, array.shape)])

@@ -12,10 +12,13 @@ import numpy as np
 from driftlab.models import bspline
 from driftlab.support.arrays import Array
 
-CELLS = 512
-REACH = 4.0  # in standard deviations
+CELLS = 512  # over five to a period of the fastest cosine
+REACH = 4.0  # in standard deviations; beyond it there is hardly any data
+# The edges of the bands of frequency. The cosines of one band share a prior variance.
 OCTAVES = np.array([0, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192])
-MIN_EVIDENCE = 4.0
+LEAST_FREQUENCIES = 16
+UPDATES = 12  # of the prior variances, which need only be roughly right
+MIN_EVIDENCE = 4.0  # a log Bayes factor: odds of about 50 to 1
 
 
 @dataclass
@@ -46,21 +49,29 @@ def fit_ridge(
     cell, t = _locate(x @ direction.astype(x.dtype))
 
     def to_knots(values: Array) -> Array:
+        """Sums of the values, each shared between the two ends of its cell."""
         right = np.bincount(cell, values * t, CELLS)
-        return np.r_[np.bincount(cell, values, CELLS) - right, 0] + np.r_[0, right]
+        left = np.bincount(cell, values, CELLS) - right
+        return np.append(left, 0) + np.append(0, right)
 
-    octaves = int(np.searchsorted(OCTAVES, max(2 * np.sqrt(information.sum()), 16), "right"))
-    octave = np.repeat(np.arange(octaves - 1), np.diff(OCTAVES[:octaves]))
-    basis = _cosines()[:, : len(octave)]
+    # More data can resolve finer detail.
+    highest = max(2 * np.sqrt(information.sum()), LEAST_FREQUENCIES)
+    edges = OCTAVES[highest >= OCTAVES]
+    bands = len(edges) - 1
+    band = np.repeat(np.arange(bands), np.diff(edges))  # of each cosine
+    basis = _cosines()[:, : len(band)]
     gram = basis.T * to_knots(information) @ basis
     moments = to_knots(information * residual) @ basis
-    variances = np.full(octaves - 1, 10 / information.sum())
-    for _ in range(12):  # MacKay's updates
-        sd = np.sqrt(variances[octave])
+
+    # MacKay's updates, from a prior that is a few standard errors wide.
+    variances = np.full(bands, 10 / information.sum())
+    for _ in range(UPDATES):
+        sd = np.sqrt(variances[band])
         precision = sd[:, None] * gram * sd + np.eye(len(sd))
         covariance = np.linalg.inv(precision)
         mean = sd * (covariance @ (sd * moments))
-        determined = np.bincount(octave, 1 - covariance.diagonal())
-        variances = np.bincount(octave, mean**2) / (determined + 0.5) + 1e-30
+        # How many of a band's coefficients the data determines. The half drives idle bands to 0.
+        determined = np.bincount(band, 1 - covariance.diagonal())
+        variances = np.bincount(band, mean**2) / (determined + 0.5) + 1e-30
     evidence = (mean @ moments - np.linalg.slogdet(precision)[1]) / 2
     return Ridge(direction, basis @ mean), float(evidence)

@@ -7,8 +7,9 @@ import numpy as np
 from driftlab.data.observations import Regression
 from driftlab.support.arrays import Array
 
-BATCH = 1024
-ROWS_AT_A_TIME = 4096
+BATCH = 1024  # large, because each increment is mostly noise
+ROWS_AT_A_TIME = 4096  # keeps the hidden layers in the processor's cache
+MOST_STEPS = 6400  # bounds the time that a long series takes by default
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class Networks:
         return Networks(
             [w[some] for w in self.weights], [b[some] for b in self.biases], self.skip[some]
         )
+
+    def in_groups(self, size: int) -> list["Networks"]:
+        return [self[first : first + size] for first in range(0, len(self.skip), size)]
 
     def __call__(self, x: Array) -> Array:
         """The outputs, with shape (networks, n)."""
@@ -90,22 +94,24 @@ class Standardised:
         total, target = data.duration.sum(), data.target[:, components]
         if like is None:
             centre, spread = data.x.mean(axis=0), data.x.std(axis=0)
-            diffusion = data.duration**2 @ target**2 / total
-            unit, horizon = (diffusion / spread[components] ** p for p in (1, 2))
-            horizon = horizon * total
+            diffusion = data.duration**2 @ target**2 / total  # σ², from the squared increments
+            unit = diffusion / spread[components]
+            horizon = diffusion / spread[components] ** 2 * total
         else:
             centre, spread, unit, horizon = like.centre, like.spread, like.unit, like.horizon
-        x, target, weight = (
-            array.astype(np.float32)
-            for array in (
-                (data.x - centre) / spread,
-                target / unit,
-                data.duration * len(target) / total,
-            )
+        return cls(
+            centre,
+            spread,
+            unit,
+            x=((data.x - centre) / spread).astype(np.float32),
+            target=(target / unit).astype(np.float32),
+            weight=(data.duration * len(target) / total).astype(np.float32),
+            horizon=horizon,
         )
-        return cls(centre, spread, unit, x, target, weight, horizon)
 
 
-def steps_for(rows: int, epochs: float, least: int, most: int = 6400) -> int:
+def steps_for(rows: int, epochs: float, least: int) -> int:
     """A power-of-two multiple of `least`, so that similar series share a design."""
-    return min(least * 2 ** max(0, round(np.log2(epochs * rows / BATCH / least))), most)
+    wanted = epochs * rows / BATCH
+    doublings = max(0, round(np.log2(wanted / least)))
+    return min(least * 2**doublings, MOST_STEPS)

@@ -6,10 +6,9 @@ import signal
 import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pytorch_lightning as pl
@@ -24,13 +23,17 @@ from driftlab.support.arrays import Array
 from driftlab.support.errors import SetupError
 
 NETWORKS_PER_STACK = {"cpu": 16, "cuda": 2048}  # on a CPU, as many as its cache holds
-LEARNING_RATE = 0.02
+LEARNING_RATE = 0.02  # at its peak; high, because training is short
 WEIGHT_DECAY = 0.25  # as a share of the penalty
 KNEE = 0.3  # the size of an input's weights above which the penalty flattens
-RAMP = 0.7  # the share of training over which the penalty grows from zero
+RAMP = 0.7  # the share of training over which the penalty grows, so that inputs can prove useful
+# Inputs that the screening found start with larger weights, and bear a share of the penalty.
 FAVOURED_START = 2.0
 FAVOURED_PENALTY = 0.3
-SKIP_PENALTY = 0.7
+SKIP_PENALTY = 0.7  # below 1, so that a linear effect goes through the skip
+# Pruning waits until the weights' sizes mean something, and ends early so that the rest can adapt.
+PRUNING_START, PRUNING_SPAN = 0.2, 0.5  # as shares of training
+PRUNING_INTERVAL = 10  # steps; ranking the weights costs more than a step
 
 
 class Stack(nn.Module):
@@ -47,19 +50,26 @@ class Stack(nn.Module):
 
         # Activations have shape (networks, units, batch), which keeps the long axis contiguous.
         layers = list(pairwise([design.inputs, *[design.width] * design.depth, 1]))
-        scales = [i**-0.5 if o > 1 else 0.3 * i**-0.5 for i, o in layers]
-        self.weights = nn.ParameterList(drawn((o, i), sd) for (i, o), sd in zip(layers, scales))
+        # These sizes keep the activations near 1, and start the output small.
+        scales = [fan_in**-0.5 if out > 1 else 0.3 * fan_in**-0.5 for fan_in, out in layers]
+        self.weights = nn.ParameterList(
+            drawn((out, fan_in), sd) for (fan_in, out), sd in zip(layers, scales)
+        )
+        # The first layer's biases spread its kinks over the standardised data.
         offsets = [1.0, *[0.1] * (design.depth - 1), 0]
-        self.biases = nn.ParameterList(drawn((o, 1), sd) for (_, o), sd in zip(layers, offsets))
+        self.biases = nn.ParameterList(drawn((out, 1), sd) for (_, out), sd in zip(layers, offsets))
         self.skip = drawn((1, design.inputs), 0)
-        if design.nonzero is not None:
-            self.skip.requires_grad = self.biases[-1].requires_grad = False
+        if design.nonzero is not None:  # the paper's class has no skip and no last bias
+            self.skip.requires_grad = False
+            self.biases[-1].requires_grad = False
+
         penalty = np.repeat([task.penalty for task in tasks], design.members)
         self.register_buffer("penalty", torch.tensor(penalty, dtype=torch.float32))
         favoured = np.concatenate([task.favoured for task in tasks]).repeat(design.members, axis=0)
-        boost = FAVOURED_START * np.sqrt(design.inputs / favoured.sum(1, keepdims=True).clip(1))
-        start, share = np.where(favoured, boost, 1), np.where(favoured, FAVOURED_PENALTY, 1)
-        self.weights[0].data *= torch.tensor(start[:, None], dtype=torch.float32)
+        count = favoured.sum(axis=1, keepdims=True).clip(1)
+        boost = np.where(favoured, FAVOURED_START * np.sqrt(design.inputs / count), 1)
+        self.weights[0].data *= torch.tensor(boost[:, None], dtype=torch.float32)
+        share = np.where(favoured, FAVOURED_PENALTY, 1)
         self.register_buffer("share", torch.tensor(share, dtype=torch.float32))
         self.tables = [_shuffled(task, rng) for task, rng in zip(tasks, rngs)]
         self.masks: list[Tensor] = []
@@ -73,10 +83,10 @@ class Stack(nn.Module):
         x = hidden = batch[:, :d].repeat_interleave(self.per_task, dim=0)
         target = batch[:, d:-1].flatten(0, 1).repeat_interleave(members, dim=0)
         weight = batch[:, -1].repeat_interleave(self.per_task, dim=0)
-        *inner, last = zip(self.weights, self.biases)
+        *inner, (last_matrix, last_bias) = zip(self.weights, self.biases)
         for matrix, bias in inner:
             hidden = torch.baddbmm(bias, matrix, hidden).relu_()
-        output = torch.baddbmm(last[1], last[0], hidden).baddbmm(self.skip, x)[:, 0]
+        output = torch.baddbmm(last_bias, last_matrix, hidden).baddbmm(self.skip, x)[:, 0]
         contrast = (weight * (output - target) ** 2).sum() / BATCH
         return contrast if self.design.nonzero else contrast + self.penalty @ self._size(step)
 
@@ -92,28 +102,33 @@ class Stack(nn.Module):
     @torch.no_grad()
     def prune(self, step: int, nonzero: int) -> None:
         """Zero the smallest weights, more of them each time, until `nonzero` are left."""
-        progress = (step / self.design.steps - 0.2) / 0.5
-        finished = self.kept == nonzero
-        if step == self.design.steps - 1 or (progress > 0 and step % 10 == 0 and not finished):
-            # Sizes count against their own layer's, or pruning would empty the wide layers.
-            layers = (matrix.abs().flatten(1) for matrix in self.weights)
-            sizes = torch.cat([nn.functional.normalize(layer, dim=1) for layer in layers], dim=1)
-            surplus = max(sizes.shape[1] - nonzero, 0)
-            left = 0 if step == self.design.steps - 1 else max(1 - progress, 0) ** 3
-            self.kept = nonzero + int(surplus * left)
-            largest = sizes.topk(min(self.kept, sizes.shape[1]), dim=1).indices
-            mask = torch.zeros_like(sizes).scatter_(1, largest, 1.0)
-            parts = mask.split([matrix[0].numel() for matrix in self.weights], dim=1)
-            self.masks = [part.reshape(matrix.shape) for part, matrix in zip(parts, self.weights)]
+        progress = (step / self.design.steps - PRUNING_START) / PRUNING_SPAN
+        if step == self.design.steps - 1:
+            self._choose_masks(nonzero, spared=0)
+        elif progress > 0 and step % PRUNING_INTERVAL == 0 and self.kept != nonzero:
+            # Quickly at first, while most weights are idle, and then ever more gently.
+            self._choose_masks(nonzero, spared=max(1 - progress, 0) ** 3)
         for matrix, mask in zip(self.weights, self.masks):
             matrix *= mask
 
+    def _choose_masks(self, nonzero: int, spared: float) -> None:
+        """Keep the `nonzero` largest weights, and the share `spared` of the others."""
+        # Sizes count against their own layer's, or pruning would empty the wide layers.
+        layers = (matrix.abs().flatten(1) for matrix in self.weights)
+        sizes = torch.cat([nn.functional.normalize(layer, dim=1) for layer in layers], dim=1)
+        surplus = max(sizes.shape[1] - nonzero, 0)
+        self.kept = nonzero + int(surplus * spared)
+        largest = sizes.topk(min(self.kept, sizes.shape[1]), dim=1).indices
+        mask = torch.zeros_like(sizes).scatter_(1, largest, 1.0)
+        parts = mask.split([matrix[0].numel() for matrix in self.weights], dim=1)
+        self.masks = [part.reshape(matrix.shape) for part, matrix in zip(parts, self.weights)]
+
     def export(self) -> list[Networks]:
-        def arrays(parameters: Any) -> list[Array]:
+        def arrays(parameters: Iterable[Tensor]) -> list[Array]:
             return [parameter.detach().mT.cpu().numpy().copy() for parameter in parameters]
 
         whole = Networks(arrays(self.weights), arrays(self.biases), *arrays([self.skip]))
-        return [whole[i : i + self.per_task] for i in range(0, len(self.skip), self.per_task)]
+        return whole.in_groups(self.per_task)
 
 
 def _shuffled(task: Task, rng: Generator) -> Tensor:
@@ -138,14 +153,21 @@ class Contrast(pl.LightningModule):
 
     def training_step(self, step: int) -> None:
         for stack, optimizer in zip(self.stacks, self.trainer.optimizers):
-            if (progress := (step + 1) / stack.design.steps) <= 1:
-                rate = LEARNING_RATE * min(20 * progress, 1, 1.7 * (1.01 - progress))
-                optimizer.param_groups[0]["lr"] = rate / (2 if stack.design.nonzero else 1)
-                optimizer.zero_grad()
-                stack.loss(step).backward()
-                optimizer.step()
-                if stack.design.nonzero:
-                    stack.prune(step, stack.design.nonzero)
+            if step >= stack.design.steps:
+                continue  # another stack has more steps
+            optimizer.param_groups[0]["lr"] = _learning_rate(step, stack.design)
+            optimizer.zero_grad()
+            stack.loss(step).backward()
+            optimizer.step()
+            if stack.design.nonzero:
+                stack.prune(step, stack.design.nonzero)
+
+
+def _learning_rate(step: int, design: Design) -> float:
+    """It rises over the first 5% of training, and falls almost to zero over the last 60%."""
+    progress = (step + 1) / design.steps
+    rate = LEARNING_RATE * min(20 * progress, 1, 1.7 * (1.01 - progress))
+    return rate / 2 if design.nonzero else rate  # the paper's networks have no penalty to calm them
 
 
 def train(tasks: Sequence[Task], rngs: Sequence[Generator], device: str) -> list[Networks]:
@@ -177,7 +199,9 @@ def train(tasks: Sequence[Task], rngs: Sequence[Generator], device: str) -> list
             if re.search("out of memory|can't allocate memory", str(error)):
                 raise MemoryError(str(error)) from None
             raise
-    trained = {i: nets for group, s in zip(groups, stacks) for i, nets in zip(group, s.export())}
+    trained: dict[int, Networks] = {}
+    for group, stack in zip(groups, stacks):
+        trained.update(zip(group, stack.export()))
     return [trained[index] for index in range(len(tasks))]
 
 
