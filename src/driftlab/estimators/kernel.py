@@ -174,4 +174,3 @@ ESTIMATOR = Estimator(
     function=fit,
     results={"kernel": KernelDrift},
 )
-fit = ESTIMATOR.fit  # type: ignore[assignment]  # until studies use `resolve`

@@ -38,16 +38,3 @@ def built_in(name: str) -> Estimator:
     if name not in METHODS:
         raise InputError(unknown("method", name, METHODS))
     return import_module(METHODS[name]).ESTIMATOR
-
-
-# The rest serves studies until they use `resolve`.
-def find(method: str) -> Callable[..., Estimate]:
-    return resolve(method).function
-
-
-def parameters(function: Callable[..., Estimate]) -> dict[str, None]:
-    return dict.fromkeys(resolve(getattr(function, "__self__", function)).settings.names())
-
-
-def check_settings(function: Callable[..., Estimate], settings: dict) -> dict[str, object]:
-    return resolve(getattr(function, "__self__", function)).settings.check(settings).given()

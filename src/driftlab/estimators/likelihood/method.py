@@ -253,4 +253,3 @@ ESTIMATOR = Estimator(
     function=fit,
     results={"state_space": StateSpaceFit},
 )
-fit = ESTIMATOR.fit  # type: ignore[assignment]  # until studies use `resolve`

@@ -67,7 +67,7 @@ class SparseEnsemble:
         info: Info = {}
         for component, used in self.inputs.items():
             info[f"inputs_b{component}"] = " ".join(f"x{j}" for j in used)
-        info["inputs_used"] = np.mean([len(used) for used in self.inputs.values()])
+        info["inputs_used"] = float(np.mean([len(used) for used in self.inputs.values()]))
         return info
 
 

@@ -23,10 +23,10 @@ def check_installation() -> None:
 
 def fit(observations: Observations, rng: Generator, settings: NetworkSettings) -> Estimate:
     """One network per drift component."""
-    return fit_together([observations], [rng], settings)[0]
+    return fit_many([observations], [rng], settings)[0]
 
 
-def fit_together(
+def fit_many(
     series: Sequence[Observations], rngs: Sequence[Generator], settings: NetworkSettings
 ) -> list[Estimate]:
     """Fit several series under one Trainer. Each result is what `fit` alone would give."""
@@ -46,8 +46,6 @@ ESTIMATOR = Estimator(
     cost=Cost(seconds=2.0, seconds_per_value=2e-6, megabytes=1000, bytes_per_value=160),
     function=fit,
     results={"ensemble": adaptive.SparseEnsemble, "paper": paper.PaperNetwork},
-    function_many=fit_together,
+    function_many=fit_many,
     check_installation=check_installation,
 )
-fit = ESTIMATOR.fit  # type: ignore[assignment]  # until studies use `resolve`
-fit_many = ESTIMATOR.fit_many  # until studies use `resolve`

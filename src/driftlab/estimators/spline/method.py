@@ -154,4 +154,3 @@ ESTIMATOR = Estimator(
         "multivariate": "driftlab.estimators.spline.multivariate:MultivariateSpline",
     },
 )
-fit = ESTIMATOR.fit  # type: ignore[assignment]  # until studies use `resolve`
