@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from studies import LINE
 
-from driftlab.study.replay import replicate
-from driftlab.support.errors import InputError
+from driftlab import InputError, replicate
 
 TELLING = """
 from types import SimpleNamespace

@@ -4,5 +4,6 @@ from .fits.fixed_points import FixedPoint as FixedPoint
 from .fits.result import Fit as Fit
 from .fits.result import load as load
 from .simulation.paths import simulate as simulate
+from .study.replay import replicate as replicate
 from .support.errors import InputError as InputError
 from .version import __version__ as __version__
