@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Context, Option
 
 from driftlab.cli.terminal import check_outputs, number
-from driftlab.support.errors import InputError, SetupError
+from driftlab.support.errors import InputError
 
 if TYPE_CHECKING:
     from driftlab.study.design.plan import Plan
@@ -216,14 +215,8 @@ def _provide_cache() -> None:
     """Snakemake cannot start without writing to the user's cache folder."""
     import platformdirs
 
+    from driftlab.support.compiled import writable_cache
+
     if chosen := os.environ.get("DRIFTLAB_CACHE"):
         os.environ["XDG_CACHE_HOME"] = os.path.abspath(chosen)
-    folder = platformdirs.user_cache_path("snakemake")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError as error:
-        raise SetupError(
-            f"cannot write to {folder} ({error.strerror}): set DRIFTLAB_CACHE to a folder that "
-            "you can write to"
-        ) from None
+    writable_cache(platformdirs.user_cache_path("snakemake"), "Snakemake's cache")

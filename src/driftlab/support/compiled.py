@@ -34,7 +34,7 @@ def specialise(template: Path, overrides: str = "") -> ModuleType:
     processor = llvm.get_host_cpu_name() + llvm.get_host_cpu_features().flatten()
     versions = (numba.__version__, sys.version)
     name = f"driftlab_kernel_{_digest(source, _imported(source), processor, versions)}"
-    path = _writable_folder() / f"{name}.py"
+    path = _kernel_folder() / f"{name}.py"
     if not path.exists():
         write_text(path, source)  # numba wants a file, and shows it in its errors
 
@@ -61,16 +61,21 @@ def _digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 
-def _writable_folder() -> Path:
+def _kernel_folder() -> Path:
     import platformdirs
 
-    folder = Path(os.environ.get("DRIFTLAB_CACHE") or platformdirs.user_cache_dir("driftlab"))
+    chosen = os.environ.get("DRIFTLAB_CACHE") or platformdirs.user_cache_dir("driftlab")
+    return writable_cache(Path(chosen), "compiled code")
+
+
+def writable_cache(folder: Path, content: str) -> Path:
+    """The folder, made if need be, or an error that says how to choose another."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise SetupError(
-            f"compiled code cannot be kept in {folder} ({error.strerror}): set DRIFTLAB_CACHE to "
+            f"{content} cannot be kept in {folder} ({error.strerror}): set DRIFTLAB_CACHE to "
             "a folder that you can write to"
         ) from None
     return folder
