@@ -58,7 +58,7 @@ def run(root: Path, manifest: Manifest) -> None:
         summary = tables["summary"]
         counts = ", ".join(f"{summary[axis].nunique()} {axis}(s)" for axis in layout.AXES)
         page = render(
-            "study.html",
+            Path(__file__).with_name("study.html"),
             title=f"Study: {manifest.study}",
             overview=f"{len(summary)} cell(s) of {manifest.replicates} replicate(s): {counts}.",
             failed=summary["failed"].sum(),
