@@ -31,7 +31,7 @@ class Section(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys(cls, fields: Any) -> Any:
+    def _known_keys(cls, fields: object) -> object:
         if isinstance(fields, dict) and cls.model_config["extra"] == "forbid":
             for key in fields:
                 if key not in cls.model_fields:
@@ -157,7 +157,7 @@ def load_config(
     paths: Sequence[Path], overrides: Mapping[str, object] | None = None
 ) -> StudyConfig:
     """Read a study. Later files, and then `overrides`, are merged into the first."""
-    merged: dict[str, Any] = {}
+    merged: object = {}
     for path in paths:
         merged = _merge(merged, _read(path))
     with naming("--config"):
@@ -189,7 +189,7 @@ def check_snakemake_arguments(arguments: Sequence[str]) -> None:
     parse_overrides(given.config)
 
 
-def _read(path: Path) -> dict[str, Any]:
+def _read(path: Path) -> dict[str, object]:
     try:
         content = yaml_text.read_file(path)
     except (OSError, InputError) as error:
@@ -199,7 +199,7 @@ def _read(path: Path) -> dict[str, Any]:
     return content
 
 
-def _merge(base: Any, update: Any) -> Any:
+def _merge(base: object, update: object) -> object:
     if not (isinstance(base, dict) and isinstance(update, Mapping)):
         return update
     return base | {key: _merge(base.get(key), value) for key, value in update.items()}

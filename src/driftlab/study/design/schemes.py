@@ -8,8 +8,9 @@ from driftlab.study.design.config import SchemeConfig
 from driftlab.support.errors import InputError, naming
 
 MAX_POINTS = 1e11
-STORED_POINTS = 2**16
+STORED_POINTS = 2**16  # a longer series is stored as means, where its block allows
 STORED_POINTS_AUTO = 2**20  # the data must still be free to ask for a short block
+SPARE_DIVISOR = 40  # N/40 spare points hold the lag of any block up to N/80
 BLOCK_EXPONENTS = {"delta^-1/2": 1 / 2, "delta^-3/4": 3 / 4}
 
 
@@ -31,7 +32,7 @@ class Sampling:
     @property
     def stored(self) -> int:
         """A little more than that, so that schemes which differ only in the block share files."""
-        return max(self.used, (self.N + self.N // 40) // self.q)
+        return max(self.used, (self.N + self.N // SPARE_DIVISOR) // self.q)
 
 
 def rungs(scheme: SchemeConfig) -> list[Sampling]:
@@ -62,8 +63,11 @@ def _sampling(delta: float, length: int, rule: int | str) -> Sampling:
         block = rule
     if block > length:
         raise InputError(f"block: {block} points is longer than the series of N = {length}")
+    return Sampling(delta, length, block, _points_per_stored_value(length, block))
+
+
+def _points_per_stored_value(length: int, block: int) -> int:
+    """The least divisor of the block that makes the series short enough, or else the block."""
     small = [q for q in range(1, math.isqrt(block) + 1) if block % q == 0]
     divisors = small + [block // q for q in reversed(small)]
-    return Sampling(
-        delta, length, block, next((q for q in divisors if length / q <= STORED_POINTS), block)
-    )
+    return next((q for q in divisors if length / q <= STORED_POINTS), block)

@@ -57,7 +57,7 @@ def read_file(path: Path) -> object:
     return parse(text)
 
 
-def parse(text: str | bytes, loader: Any = _Loader) -> object:
+def parse(text: str | bytes, loader: type[yaml.BaseLoader | _Loader] = _Loader) -> object:
     try:
         _check_extent(text)
         return yaml.load(text, loader)
