@@ -52,12 +52,14 @@ def test_units_change_the_fit_only_by_themselves(method, shift, scale, clock):
     np.testing.assert_allclose(restored, fitted(method).drift(X), atol=0.02)
 
 
-def test_two_dimensions_with_tracks_and_gaps(method):
+def test_two_dimensions_with_tracks_and_gaps(method, tmp_path):
     tracks = driftlab.simulate(["-x1 + x2", "-2*x2"], dt=0.02, n=2000, paths=20, seed=2)
     tracks[:, ::37] = np.nan
     x = np.random.default_rng(0).normal(0, 0.4, (50, 2))
-    error = driftlab.fit(list(tracks), 0.02, method=method).drift(x) - x @ [[-1, 0], [1, -2]]
-    assert np.mean(error**2) < 0.05
+    fit = driftlab.fit(list(tracks), 0.02, method=method)
+    assert np.mean((fit.drift(x) - x @ [[-1, 0], [1, -2]]) ** 2) < 0.05
+    fit.save(tmp_path / "fit.npz")
+    assert np.array_equal(driftlab.load(tmp_path / "fit.npz").drift(x), fit.drift(x))
 
 
 def test_a_saved_fit_is_the_same_fit(method, tmp_path):
@@ -70,8 +72,10 @@ def test_a_saved_fit_is_the_same_fit(method, tmp_path):
 
 def test_what_it_cannot_give_is_null_or_an_error(method):
     fit = fitted(method)
-    assert (fit.to_dict()["sigma"] is None) == (method != "likelihood")
-    if method != "likelihood":
+    assert (fit.to_dict()["sigma"] is not None) == hasattr(fit.estimate, "diffusion")
+    if hasattr(fit.estimate, "band"):
+        assert np.less(*fit.band(X)).all()
+    else:
         with pytest.raises(driftlab.InputError, match="likelihood method gives one"):
             fit.band(X)
 

@@ -78,11 +78,13 @@ def test_the_optimisation_gap_is_how_much_worse_the_first_restart_is_than_the_be
     np.testing.assert_allclose(gaps, contrasts - contrasts.min(), atol=1e-4)
 
 
-def test_the_papers_network_is_clipped_at_its_bound():
+def test_the_papers_network_is_clipped_at_its_bound_and_is_saved(tmp_path):
     settings = {"setting": "paper", "components": [1], "members": 1, "steps": 60}
     fit = driftlab.fit(series(0, 4000), 0.02, bound=0.25, **settings)
     drift = fit.drift(POINTS)[:, 0]
     assert (drift.min(), drift.max()) == pytest.approx((-0.25, 0.25))
+    fit.save(tmp_path / "fit.npz")
+    assert np.array_equal(driftlab.load(tmp_path / "fit.npz").drift(POINTS)[:, 0], drift)
 
 
 def test_a_fit_does_not_depend_on_its_batch_even_beside_nan():

@@ -8,9 +8,10 @@ import pytest
 from driftlab.estimators import kernel
 from driftlab.estimators.registry import METHODS
 
-# The numbers are of order 1. Processors round differently, and single precision shows it most.
+# The numbers are of order 1, and other vector instructions move them by about 1e-7. Training can
+# magnify that, where a unit is just on or off.
 TOLERANCE = 1e-5
-TOLERANCES = {"kernel": 1e-4, "network": 1e-3}
+TOLERANCES = {"network": 1e-3}
 
 
 def check(method):

@@ -12,6 +12,7 @@ import driftlab
 from driftlab.data.inputs import as_observations
 from driftlab.estimators import registry
 from driftlab.estimators.registry import METHODS, resolve
+from driftlab.study.running import costs
 
 DT = 0.05
 LINE = """
@@ -77,6 +78,7 @@ def test_planning_imports_nothing_heavy():
     program = """
 import sys
 from driftlab.estimators.registry import METHODS, resolve
+from driftlab.study.running import costs
 assert all(resolve(name).settings.check({}) for name in METHODS)
 print(sorted({"numba", "torch", "matplotlib", "pandas"} & set(sys.modules)))
 """
@@ -89,7 +91,7 @@ def test_a_built_in_has_its_name_in_the_registry(name):
     assert resolve(name).name == name
 
 
-def test_a_new_built_in_takes_one_file_and_one_line(folder, monkeypatch, y):
+def test_a_new_built_in_takes_one_file_and_one_line(folder, monkeypatch, y, study):
     (folder / "new_built_in.py").write_text(NEW_BUILT_IN)
     monkeypatch.setitem(registry.METHODS, "line", "new_built_in")
 
@@ -98,7 +100,12 @@ def test_a_new_built_in_takes_one_file_and_one_line(folder, monkeypatch, y):
     fit.save("fit.npz")
     again = driftlab.load("fit.npz")
     assert (again.method, again.method_version, again.estimate) == ("line", 3, fit.estimate)
-    assert resolve("line").cost.megabytes == 7000
+
+    study.config["estimators"] = {"mine": {"method": "line", "lag": 1}}
+    (job,) = (spec for spec in study.plan().specs.values() if spec.stage == "fit")
+    assert 7000 <= costs.megabytes(job, attempt=1) < 8000
+    study.run()
+    assert list(study.table("replicates").status) == ["ok"] * 4
 
 
 @pytest.mark.parametrize("reference", ["my_line.py:fit", "my_line:fit"])
