@@ -6,8 +6,8 @@ from scipy import integrate, linalg, stats
 
 import driftlab
 from driftlab import simulate
+from driftlab.models.measurement import Measurement
 from driftlab.simulation.model import build_model
-from driftlab.simulation.noise import Noise
 from driftlab.simulation.pilot import schedule
 
 LAWS = [
@@ -98,4 +98,4 @@ def test_a_fit_of_bounded_data_simulates_within_its_range():
 @pytest.mark.parametrize("sd", [np.inf, np.nan, -1])
 def test_a_noise_needs_a_finite_size(sd):
     with pytest.raises(driftlab.InputError, match="finite"):
-        Noise("gaussian", sd)
+        Measurement("gaussian", sd)

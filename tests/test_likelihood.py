@@ -45,6 +45,11 @@ def test_the_filter_gives_the_gaussian_likelihood_of_a_linear_model():
     covariance = linalg.toeplitz(sigma**2 / (2 * rate) * np.exp(-rate * dt * np.arange(n)))
     whitened = np.linalg.solve(np.linalg.cholesky(covariance + noise * np.eye(n)), y)
     np.testing.assert_allclose(result.innovations[40:, 0], whitened[40:], atol=2e-3)
+    # The filter conditions on the first value, and leaves out the constant.
+    joint = stats.multivariate_normal(cov=covariance + noise * np.eye(n)).logpdf(y)
+    first = stats.norm(0, np.sqrt(covariance[0, 0] + noise)).logpdf(y[0])
+    constant = (n - 1) * np.log(2 * np.pi) / 2
+    assert result.log_likelihood == pytest.approx(joint - first + constant, abs=0.5)
 
 
 @pytest.mark.parametrize("d", [1, 2])

@@ -5,8 +5,9 @@ from hypothesis import strategies as st
 from scipy import integrate, linalg, stats
 
 from driftlab import InputError, simulate
+from driftlab.models.measurement import Measurement
 from driftlab.simulation.model import build_model
-from driftlab.simulation.noise import Noise, NoiseStream
+from driftlab.simulation.noise import NoiseStream
 from driftlab.simulation.paths import Paths
 from driftlab.simulation.streams import stream
 
@@ -124,10 +125,10 @@ def test_impossible_requests_name_their_cause(drift, options, message):
 @pytest.mark.parametrize(
     ("noise", "law"),
     [
-        (Noise("gaussian", 2), stats.norm(0, 2)),
-        (Noise("uniform", 3**-0.5), stats.uniform(-1, 2)),
-        (Noise("laplace", 2**0.5), stats.laplace()),
-        (Noise("student", 2**0.5, df=4), stats.t(4)),
+        (Measurement("gaussian", 2), stats.norm(0, 2)),
+        (Measurement("uniform", 3**-0.5), stats.uniform(-1, 2)),
+        (Measurement("laplace", 2**0.5), stats.laplace()),
+        (Measurement("student", 2**0.5, df=4), stats.t(4)),
     ],
 )
 def test_single_draws_have_their_law_and_average_to_the_stored_means(noise, law):

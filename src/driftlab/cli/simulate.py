@@ -38,8 +38,9 @@ def simulate(
     import numpy as np
 
     from driftlab.data.columns import by_coordinate, step_times
+    from driftlab.models.measurement import Measurement
     from driftlab.simulation.model import build_model
-    from driftlab.simulation.noise import Noise, NoiseStream
+    from driftlab.simulation.noise import NoiseStream
     from driftlab.simulation.paths import Paths, check_size, check_steps, explosion_message
     from driftlab.simulation.streams import stream
     from driftlab.support.streaming import write_chunks
@@ -55,7 +56,7 @@ def simulate(
     d = model.dimension
     length, _ = check_size(dt, n, paths, d)
     check_steps(model, dt, length, paths)
-    law = Noise(noise if noise_sd else "none", noise_sd, df if noise == "student" else None)
+    law = Measurement(noise if noise_sd else "none", noise_sd, df if noise == "student" else None)
 
     def chunks() -> Iterator[dict[str, Any]]:
         with progress(length * paths) as show:

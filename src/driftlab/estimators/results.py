@@ -7,8 +7,7 @@ Throughout, `x` has shape (n, d).
 from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
-from numpy.random import Generator
-
+from driftlab.models.dynamics import Dynamics
 from driftlab.support.arrays import Array
 
 Info = dict[str, bool | int | float | str]
@@ -90,16 +89,10 @@ class HasInnovations(Protocol):
 
 
 @runtime_checkable
-class HasPaths(Protocol):
+class HasDynamics(Protocol):
     @property
-    def rate(self) -> float:
-        """How fast the fitted process relaxes, per unit of time."""
-
-    def substeps(self, dt: float) -> int:
-        """How many steps `path` takes from one value to the next."""
-
-    def path(self, start: Array, dt: float, n: int, rng: Generator) -> Array:
-        """The fitted diffusion at the times dt, …, n·dt, with shape (n, d)."""
+    def dynamics(self) -> Dynamics:
+        """The fitted equation, which can be simulated."""
 
 
 # The names by which `Fit.gives` and the templates ask for each.
@@ -115,5 +108,5 @@ PARTS: dict[str, type] = {
     "inputs": HasInputs,
     "states": HasStates,
     "innovations": HasInnovations,
-    "path": HasPaths,
+    "dynamics": HasDynamics,
 }

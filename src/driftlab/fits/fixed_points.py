@@ -1,12 +1,12 @@
 """Where an estimated drift vanishes, within the range of the data."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from driftlab.estimators.results import Estimate, HasDeviations
+from driftlab.models.dynamics import DIFFERENCE, jacobians
 from driftlab.support.arrays import Array, thin
 
 Z_95 = 1.959964  # the normal quantile of a 95% interval
@@ -22,7 +22,6 @@ LONGEST_STEP = 0.5  # further than this, the slope says little about the drift
 SETTLED = 0.01  # the most that the last step may be, and the drift as a share of its usual size
 SAME_POINT = 0.1  # two roots that are closer are one
 LEAST_BEYOND = 0.005  # the share of the data that must lie further out than a root
-DIFFERENCE = 0.02  # the half-step of a derivative: wide enough to smooth a network's kinks
 NUDGE = 1e-3  # a share of an error that is small enough for the rate to respond linearly
 
 
@@ -131,12 +130,6 @@ def _surrounded(points: Array, states: Array) -> Array:
     points, states = points - centre, states - centre
     beyond = points @ states.T >= (points**2).sum(axis=1, keepdims=True)
     return np.asarray(beyond.mean(axis=1) > LEAST_BEYOND)
-
-
-def jacobians(function: Callable[[Array], Array], x: Array, sd: Array) -> Array:
-    """∇function at each row of x, in units of `sd`: shape (…, n, d, d)."""
-    columns = [function(x + step) - function(x - step) for step in np.diag(DIFFERENCE * sd)]
-    return np.stack(columns, axis=-1) / (2 * DIFFERENCE * sd[:, None])
 
 
 def _describe(estimate: Estimate, x: Array, sd: Array) -> FixedPoint:

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from driftlab.estimators import results
 from driftlab.fits.fixed_points import FixedPoint, find_fixed_points
 from driftlab.fits.record import Record
+from driftlab.models.invariant import log_density, running_integral
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, unknown
 
@@ -150,7 +151,7 @@ class FittedModel:
             >>> rise = fit.potential(1.0) - fit.potential(0.0)
         """
         grid = self._line(x)
-        values = -_running_integral(self.drift(grid), grid)
+        values = -running_integral(self.drift(grid), grid)
         lowest = np.interp(self.states, grid, values).min()
         return np.interp(np.asarray(x, dtype=float), grid, values - lowest)
 
@@ -164,8 +165,7 @@ class FittedModel:
             >>> heights = fit.density([-1.0, 0.0, 1.0])
         """
         grid = self._line([])
-        variance = self.diffusion(grid) ** 2
-        logs = _running_integral(2 * self.drift(grid) / variance, grid) - np.log(variance)
+        logs = log_density(self.drift(grid), self.diffusion(grid) ** 2, grid)
         values = np.exp(logs - logs.max())
         return np.interp(x, grid, values / np.trapezoid(values, grid), left=0, right=0)
 
@@ -195,23 +195,23 @@ class FittedModel:
             >>> fit.simulate(1000, paths=3, seed=0).shape
             (3, 1000)
         """
-        from driftlab.simulation.paths import MAX_STEPS, check_size
+        from driftlab.simulation.fitted import paths_among
+        from driftlab.simulation.paths import check_size
         from driftlab.simulation.streams import stream
 
-        if not isinstance(self.estimate, results.HasPaths):
+        if not isinstance(self.estimate, results.HasDynamics):
             raise self._lacks("diffusion to simulate")
         d = self.data.dimension
         dt = self.data.dt if dt is None else dt
         n, count = check_size(dt, n, paths, d)
-        if n * count * self.estimate.substeps(dt) > MAX_STEPS:
-            raise InputError(f"n: one call takes at most {MAX_STEPS:g} steps")
-        x = np.empty((count, n, d))
-        for index, out in enumerate(x):
-            rng = stream(seed, index)
-            first = rng.choice(self.states) if start is None else self._points(start)[0]
-            out[:] = self.estimate.path(first, dt, n, rng)
-            if noise:
-                out += self.noise_sd * rng.standard_normal((n, d))
+        rngs = [stream(seed, index) for index in range(count)]
+        if start is None:
+            starts = np.array([rng.choice(self.states) for rng in rngs])
+        else:
+            starts = np.tile(self._points(start)[0], (count, 1))
+        x = paths_among(self.estimate.dynamics, self.states, starts, dt, n, rngs)
+        if noise:
+            x += self.noise_sd * np.array([rng.standard_normal((n, d)) for rng in rngs])
         return x[0 if paths is None else slice(None), :, 0 if d == 1 else slice(None)]
 
     def to_dict(self) -> dict[str, Any]:
@@ -274,9 +274,3 @@ def _reshaped(values: Array, shape: tuple[int, ...]) -> Array:
 def _plain(value: ArrayLike) -> object:
     """Python's numbers and lists in place of NumPy's, which JSON refuses."""
     return np.asarray(value).tolist()
-
-
-def _running_integral(values: Array, grid: Array) -> Array:
-    """The trapezoidal rule. SciPy's takes longer to import than most fits take to run."""
-    areas = (values[1:] + values[:-1]) / 2 * np.diff(grid)
-    return np.concatenate([[0], np.cumsum(areas)])

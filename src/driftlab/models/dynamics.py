@@ -15,7 +15,8 @@ from driftlab.models.fields import Field
 from driftlab.models.walls import Walls
 from driftlab.support.arrays import Array
 
-DIFFERENCE = 0.02  # the half-step of a derivative, in standard deviations: above float32's rounding
+# The half-step of a derivative, in standard deviations: wide enough to smooth a network's kinks.
+DIFFERENCE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,3 +64,9 @@ def jacobians(function: Callable[[Array], Array], z: Array, sd: Array) -> Array:
     """
     columns = [function(z + step) - function(z - step) for step in np.diag(DIFFERENCE * sd)]
     return np.stack(columns, axis=-1) / (2 * DIFFERENCE * sd[:, None])
+
+
+def fastest_rate(dynamics: Dynamics, states: Array) -> float:
+    """The root mean square over the states of the Jacobian's largest eigenvalue."""
+    eigenvalues = np.linalg.eigvals(jacobians(dynamics.flow, states, states.std(axis=0)))
+    return float(np.sqrt(np.mean(np.abs(eigenvalues).max(axis=1) ** 2)))

@@ -7,7 +7,6 @@ from driftlab.simulation.streams import stream
 from driftlab.support.arrays import Array
 
 CHUNK_DRAWS = 2**16  # fits the processor's cache
-Noise = Measurement
 
 
 class NoiseStream:

@@ -329,27 +329,3 @@ def evaluate(x: Array, theta: Array, box: Array, cells: Small, drift: Array, q: 
 def design(x: Array, box: Array, cells: int, out: Array) -> None:
     for k in range(len(x)):
         scatter(out, k, 0, basis((x[k, 0], x[k, D - 1]), box, cells, True), 1.0)
-
-
-@inlined
-def within(x: Small, faces: Array) -> bool:
-    for face in range(len(faces)):
-        if faces[face, 0] * x[0] + (D - 1) * faces[face, 1] * x[1] > faces[face, D]:
-            return False
-    return True
-
-
-@kernel
-def euler(rng: Any, model: Small, faces: Array, h: float, substeps: int, path: Array) -> None:
-    """Fill `path` from its first row on. Refusing the steps through a face reflects it there."""
-    theta, box, cells = model
-    x = path[0, 0], path[0, D - 1]
-    for k in range(1, len(path)):
-        for _ in range(substeps):
-            b, q, _, _ = coefficients(x, theta, box, cells)
-            shock = rng.standard_normal(), rng.standard_normal() if D == 2 else 0.0
-            spread = root(q, plus(ZERO, 0.5, q))
-            proposed = moved(moved(x, h, b), math.sqrt(h), applied(spread, shock))
-            if within(proposed, faces):
-                x = proposed
-        path[k, 0], path[k, D - 1] = x[0], x[D - 1]

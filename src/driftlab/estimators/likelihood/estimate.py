@@ -1,18 +1,19 @@
 """The result of the likelihood method, in the data's units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
-from numpy.random import Generator
 
 from driftlab.estimators.results import Info
-from driftlab.statespace.fields import Splines, kernels
+from driftlab.models.diffusion import ScaleDiffusion
+from driftlab.models.dynamics import Dynamics
+from driftlab.models.fields import Affine
+from driftlab.models.splines import Axis, SplineField
+from driftlab.statespace.fields import Splines
 from driftlab.support.arrays import Array
 
 POINTS_AT_A_TIME = 4096
-FACES = {1: 2, 2: 32}  # of the wall round the data, which is then a circle to 0.5%
-SIMULATION_STEP = 0.005  # in relaxation times
 
 
 @dataclass(frozen=True)
@@ -73,22 +74,18 @@ class StateSpaceFit:
         unknown = away * (1 + away) * self.doubt * (self.units.spread / self.units.time)
         return (self.deviations(x) ** 2).sum(axis=0) + unknown**2
 
-    def substeps(self, dt: float) -> int:
-        return int(np.ceil(dt * self.rate / SIMULATION_STEP))
-
-    def path(self, start: Array, dt: float, n: int, rng: Generator) -> Array:
-        """The fitted diffusion at the times dt, …, n·dt."""
-        path = np.tile(self.units.inward(start), (n + 1, 1))
-        substeps, splines = self.substeps(dt), self.splines
-        step = dt / substeps / self.units.time
-        faces = _faces(self.units.inward(np.vstack([self.states, start])))
-        model = (self.theta, splines.box, splines.cells)
-        kernels(len(start)).euler(rng, model, faces, step, substeps, path)
-        return self.units.outward(path[1:])
-
-
-def _faces(states: Array) -> Array:
-    """A polygon round the states. Each row is an outward normal, then the distance along it."""
-    angles = np.linspace(0, 2 * np.pi, FACES[states.shape[1]], endpoint=False)
-    normals = np.column_stack([np.cos(angles), np.sin(angles)])[:, : states.shape[1]]
-    return np.column_stack([normals, (states @ normals.T).max(axis=0)])
+    @property
+    def dynamics(self) -> Dynamics:
+        units, splines, d = self.units, self.splines, self.splines.dimension
+        inputs = Affine(units.centre, units.spread)
+        fields = [self.theta[field] for field in splines.fields]
+        fine = tuple(Axis(low, high, splines.drift_cells, "linear") for low, high in splines.box)
+        drift = SplineField(fine, np.array(fields[:d]))
+        coarse = tuple(
+            replace(axis, intervals=splines.diffusion_cells, ends="level") for axis in fine
+        )
+        diffusion = ScaleDiffusion(SplineField(coarse, np.array(fields[d:])))
+        return Dynamics(
+            drift.in_units(inputs, Affine(np.zeros(d), units.spread / units.time)),
+            diffusion.in_units(inputs, units.spread / np.sqrt(units.time)),
+        )

@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.special import ndtri
 
-from driftlab.estimators.results import HasInnovations, HasPaths
+from driftlab.estimators.results import HasDynamics, HasInnovations
 from driftlab.fits.fixed_points import Z_95
 from driftlab.fits.model import FittedModel
 from driftlab.fits.report.curves import SHOWN, grid_axes
+from driftlab.models.dynamics import fastest_rate
 from driftlab.support.arrays import Array
 from driftlab.support.drawing import COLOURS, GREY, INK, legend, literal, styled
 
@@ -35,7 +36,7 @@ def panels(fit: FittedModel) -> list[Panel]:
         chosen.append(vector_field)
         if fit.gives("diffusion"):
             chosen.append(diffusion_map)
-        if fit.gives("path"):
+        if fit.gives("dynamics"):
             chosen.append(density)
     else:
         chosen.append(drift_slices)
@@ -160,9 +161,11 @@ def _implied_samples(fit: FittedModel) -> Array:
         mass = np.cumsum(fit.density(x))
         states = np.interp(np.linspace(0, mass[-1], 400_000), mass, x)[:, None]
     else:
-        assert isinstance(fit.estimate, HasPaths)
+        assert isinstance(fit.estimate, HasDynamics)
         # Four values to a relaxation time, which counts as at most a tenth of the record.
-        relaxation = min(1 / fit.estimate.rate, fit.data.n * fit.data.dt / 10)
+        relaxation = min(
+            1 / fastest_rate(fit.estimate.dynamics, fit.states), fit.data.n * fit.data.dt / 10
+        )
         paths = fit.simulate(500, relaxation / 4, paths=40, seed=0)
         states = paths[:, 50:].reshape(-1, 2)  # by then each path has forgotten its start
     noise_sd = fit.noise_sd if fit.gives("noise_sd") else 0.0

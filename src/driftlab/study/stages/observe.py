@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from driftlab.simulation.noise import Noise, NoiseStream
+from driftlab.models.measurement import Measurement
+from driftlab.simulation.noise import NoiseStream
 from driftlab.study.folder import layout
 from driftlab.study.records import keys
 from driftlab.study.records.specs import ObserveSpec, SeededNoise, Series
@@ -22,7 +23,7 @@ def run(root: Path, spec: ObserveSpec) -> None:
 
 
 def start_noise(noise: SeededNoise, series: Series, replicate: int) -> NoiseStream:
-    law = Noise(noise.law.law, noise.law.sd, noise.law.df)
+    law = Measurement(noise.law.law, noise.law.sd, noise.law.df)
     return NoiseStream(law, keys.seed(noise.seed, replicate), series.q, series.dimension)
 
 
