@@ -80,7 +80,7 @@ import sys
 from driftlab.estimators.registry import METHODS, resolve
 from driftlab.study.running import costs
 assert all(resolve(name).settings.check({}) for name in METHODS)
-print(sorted({"numba", "torch", "matplotlib", "pandas"} & set(sys.modules)))
+print(sorted({"numba", "torch", "matplotlib", "pandas", "pydantic"} & set(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "[]\n", done.stderr

@@ -4,16 +4,14 @@ import hashlib
 import inspect
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from numpy.random import Generator
-from pydantic import Field, create_model
 
 from driftlab.data.observations import Observations
 from driftlab.estimators.contract import Cost, Estimator
@@ -27,10 +25,6 @@ UNKNOWN_COST = Cost(seconds=1.0, seconds_per_value=1e-6, megabytes=1000, bytes_p
 
 Fitter = Callable[..., Estimate]
 BatchFitter = Callable[..., Sequence[Estimate]]
-
-
-class OpenSettings(Settings, extra="allow"):
-    """For a function with `**settings`, which takes any name."""
 
 
 def from_reference(reference: str) -> Estimator:
@@ -108,17 +102,25 @@ def _many_beside(function: Fitter) -> BatchFitter | None:
 
 
 def _settings_class(function: Fitter) -> type[Settings]:
-    base = Settings
-    fields: dict[str, Any] = {}
-    for position, parameter in enumerate(_parameters(function)):
-        if parameter.kind is parameter.VAR_KEYWORD:
-            base = OpenSettings
-        elif position >= 2 and parameter.kind is not parameter.VAR_POSITIONAL:
-            annotation = Any if parameter.annotation is parameter.empty else parameter.annotation
-            default = ... if parameter.default is parameter.empty else None
-            # An alias allows names that pydantic keeps for itself, such as `copy`.
-            fields[f"setting_{position}"] = (annotation, Field(default, alias=parameter.name))
-    return create_model("FunctionSettings", __base__=base, **fields)
+    parameters = _parameters(function)
+    named = {
+        parameter.name: parameter
+        for parameter in parameters[2:]
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    }
+
+    class FunctionSettings(Settings):
+        """It has no fields: the function gets what `given` returns."""
+
+        @classmethod
+        def parameters(cls) -> Mapping[str, inspect.Parameter]:
+            return named
+
+        @classmethod
+        def takes_any_name(cls) -> bool:
+            return any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters)
+
+    return FunctionSettings
 
 
 def _parameters(function: Fitter) -> list[inspect.Parameter]:
@@ -130,4 +132,4 @@ def _parameters(function: Fitter) -> list[inspect.Parameter]:
     try:
         return list(inspect.signature(function, eval_str=True).parameters.values())
     except NameError:  # its annotations name types that only a type checker imports
-        return [parameter.replace(annotation=Any) for parameter in signature.parameters.values()]
+        return [each.replace(annotation=each.empty) for each in signature.parameters.values()]

@@ -1,11 +1,13 @@
 """The base class of an estimator's settings, and types of setting that several share."""
 
-from collections.abc import Mapping
-from typing import Annotated, Any, Self
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields
+from functools import cache
+from inspect import Parameter, signature
+from typing import Annotated, Self, dataclass_transform
 
 import numpy as np
 from annotated_types import Ge, Gt, Le, MinLen
-from pydantic import BaseModel, ConfigDict, ValidationError
 
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, naming, unknown
@@ -18,54 +20,76 @@ Interval = tuple[float, float] | list[tuple[float, float]]
 Components = Annotated[list[Count], MinLen(1)]
 
 
-class Settings(BaseModel):
-    """An estimator's settings: a subclass lists each with its type and its default."""
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Settings:
+    """An estimator's settings: a subclass lists each with its type and its default.
 
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        allow_inf_nan=False,
-        arbitrary_types_allowed=True,
-        defer_build=True,  # a study imports estimators that it never runs
-    )
+    Each subclass is a frozen dataclass, and pydantic checks the values that are given. A fit with
+    default settings thus never imports pydantic, which takes longer than the quickest fits.
+    """
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, kw_only=True)(cls)
+
+    @classmethod
+    def parameters(cls) -> Mapping[str, Parameter]:
+        """The settings that have a name."""
+        return signature(cls, eval_str=True).parameters
+
+    @classmethod
+    def takes_any_name(cls) -> bool:
+        return False
 
     @classmethod
     def names(cls) -> list[str]:
-        return [field.alias or name for name, field in cls.model_fields.items()]
+        return list(cls.parameters())
 
     @classmethod
     def check(cls, given: Mapping[str, object]) -> Self:
         """The settings in their declared types, or an `InputError` that names the wrong one."""
+        parameters = cls.parameters()
+        for name, parameter in parameters.items():
+            if parameter.default is Parameter.empty and name not in given:
+                raise InputError(f"{name}: this setting is required")
         values = dict(given)
-        for attribute, field in cls.model_fields.items():
-            name = field.alias or attribute
-            if name not in values:
-                if field.is_required():
-                    raise InputError(f"{name}: this setting is required")
-            elif field.annotation not in (Any, np.ndarray):
-                values[name] = _without_numpy(values[name])
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            first = error.errors()[0]
-        name = str(first["loc"][0])
-        if name not in cls.names():
-            raise InputError(unknown("setting", name, cls.names()))
-        raise InputError(f"{name}: {first['msg'].lower()}, not {given[name]!r}")
+        for name, value in given.items():
+            if name not in parameters:
+                if not cls.takes_any_name():
+                    raise InputError(unknown("setting", name, parameters))
+            elif parameters[name].annotation is not Parameter.empty:
+                values[name] = _converted(cls, name, value)
+
+        attributes = {field.name for field in fields(cls)}  # type: ignore[arg-type]
+        settings = cls(**{name: values[name] for name in attributes & values.keys()})
+        vars(settings)["_given"] = values
+        return settings
 
     def given(self) -> dict[str, object]:
-        """The settings that were given, by name, without those left at their defaults."""
-        declared = {
-            field.alias or attribute: getattr(self, attribute)
-            for attribute, field in type(self).model_fields.items()
-            if attribute in self.model_fields_set
-        }
-        return declared | (self.model_extra or {})
+        """The settings that `check` was given, without those left at their defaults."""
+        return dict(vars(self)["_given"])
 
 
-def _without_numpy(value: object) -> object:
-    """pydantic takes lists and Python's numbers, but not NumPy's."""
-    return value.tolist() if hasattr(value, "tolist") else value
+def _converted(settings: type[Settings], name: str, value: object) -> object:
+    from pydantic import ValidationError
+
+    # pydantic takes lists and Python's numbers in place of NumPy's.
+    wants_array = settings.parameters()[name].annotation is np.ndarray
+    plain = value.tolist() if hasattr(value, "tolist") and not wants_array else value
+    try:
+        return _validator(settings, name)(plain)
+    except ValidationError as error:
+        raise InputError(f"{name}: {error.errors()[0]['msg'].lower()}, not {value!r}") from None
+
+
+@cache
+def _validator(settings: type[Settings], name: str) -> Callable[[object], object]:
+    from pydantic import ConfigDict, TypeAdapter
+
+    # Inside a tuple the config also serves a dataclass, for which pydantic would refuse it.
+    annotation = settings.parameters()[name].annotation
+    config = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
+    adapter = TypeAdapter(tuple[annotation], config=config)  # type: ignore[valid-type]
+    return lambda value: adapter.validate_python((value,))[0]
 
 
 def as_box(interval: Interval, dimension: int) -> Array:
