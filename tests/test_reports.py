@@ -12,6 +12,7 @@ import pytest
 from studies import LINE
 
 import driftlab
+from driftlab.study.folder import notes
 from driftlab.study.report import figures as study_figures
 from driftlab.study.report import tables as study_tables
 from driftlab.support import drawing
@@ -129,14 +130,17 @@ def test_every_estimator_is_drawn_with_a_look_and_a_label_of_its_own(study):
     assert len({str(drawing.line_style(index)) for index in range(1000)}) == 1000
 
 
-def test_a_new_summary_takes_the_old_report_with_it_and_nothing_else(reported):
+def test_a_new_report_takes_the_old_ones_files_with_it_and_nothing_else(reported):
     own = [reported.root / name for name in ("rates.R", "figures/mine.pdf")]
     for path in own:
         path.write_text("mine")
     reported.config["schemes"]["short"]["N"] = 2000
     reported.run()
-    assert sorted(reported.root.glob("rates.*")) + sorted(reported.root.glob("figures/*")) == own
-    assert not (reported.root / "report.html").exists()
+    assert not notes.published(reported.root).reported  # so a run that ends here is resumed
+    reported.report()
+    assert notes.published(reported.root).reported
+    assert list(reported.root.rglob("rates*")) == own[:1]
+    assert {path.read_text() for path in own} == {"mine"}
 
 
 @pytest.mark.skipif(BROWSER is None, reason="no Chromium or Chrome is installed")
