@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 
-def figure(value: Any, digits: int = 3) -> str:
+def format_number(value: Any, digits: int = 3) -> str:
     """A number, or one per coordinate. A dash stands for one that is unknown."""
     if np.ndim(value):
-        return f"({', '.join(figure(part, digits) for part in value)})"
+        return f"({', '.join(format_number(part, digits) for part in value)})"
     if value is None or math.isnan(value):
         return "–"
     rounded = float(f"{value:.{digits}g}")
@@ -18,14 +18,18 @@ def figure(value: Any, digits: int = 3) -> str:
 
 def with_error(mean: float, error: float) -> str:
     error = 0.0 if error < 1e-12 * abs(mean) else error  # mere rounding
-    return figure(mean) if math.isnan(error) else f"{figure(mean)} ± {figure(error, 2)}"
+    return (
+        format_number(mean)
+        if math.isnan(error)
+        else f"{format_number(mean)} ± {format_number(error, 2)}"
+    )
 
 
 def duration(seconds: float) -> str:
     for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:
-            return f"{figure(seconds / length, 2)} {unit}"
-    return f"{figure(seconds, 2)} s"
+            return f"{format_number(seconds / length, 2)} {unit}"
+    return f"{format_number(seconds, 2)} s"
 
 
 def printable(text: str) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 
 from driftlab.fits.fixed_points import FixedPoint, has_every_component
 from driftlab.fits.model import FittedModel
-from driftlab.support.wording import figure, printable
+from driftlab.support.wording import format_number, printable
 
 MOST_FIXED_POINTS = 12  # more would push the warnings off the screen
 
@@ -34,15 +34,15 @@ def _estimate_rows(fit: FittedModel) -> list[Row]:
     rows = []
     if fit.gives("diffusion"):
         sigma = np.asarray(fit.sigma)
-        both = f"σ = {figure(sigma)} per √{unit}, D = σ²/2 = {figure(sigma**2 / 2)} per {unit}"
+        both = f"σ = {format_number(sigma)} per √{unit}, D = σ²/2 = {format_number(sigma**2 / 2)} per {unit}"
         rows.append(("Diffusion", f"{both} (mean over the data)"))
     if fit.gives("noise_sd"):
-        rows.append(("Noise sd", figure(fit.noise_sd)))
+        rows.append(("Noise sd", format_number(fit.noise_sd)))
     if fit.method_version is None or not fit.gives("diffusion"):
         rows += [(name, _plain(value)) for name, value in fit.info.items()]
     elif exposure := fit.info.get("exposure"):
         # The rest of the likelihood's info is about its iterations, not about the process.
-        rows.append(("Exposure", f"{figure(exposure)} {fit.data.time_unit or ''}"))
+        rows.append(("Exposure", f"{format_number(exposure)} {fit.data.time_unit or ''}"))
     return rows
 
 
@@ -62,7 +62,7 @@ def _fixed_point_rows(fit: FittedModel) -> list[Row]:
 
 
 def _plain(value: object) -> str:
-    return figure(value) if isinstance(value, float) else str(value)
+    return format_number(value) if isinstance(value, float) else str(value)
 
 
 def _describe(fit: FittedModel, point: FixedPoint) -> str:
@@ -70,12 +70,16 @@ def _describe(fit: FittedModel, point: FixedPoint) -> str:
     # Far from zero, a position needs more digits to say where in the data it lies.
     remoteness = np.max(np.abs(point.x) / fit.states.std(axis=0))
     digits = 3 + int(np.log10(max(remoteness, 1)))
-    place, rate = figure(point.x, digits), figure(point.rate)
+    place, rate = format_number(point.x, digits), format_number(point.rate)
     if point.x_interval is not None and point.rate_interval is not None:
         low, high = np.transpose(point.x_interval)
-        place += f" [{figure(low, digits)} to {figure(high, digits)}]"
-        rate += f" [{figure(point.rate_interval[0])} to {figure(point.rate_interval[1])}]"
-    turning = f", turning {figure(point.frequency)} rad per {unit}" if point.frequency else ""
+        place += f" [{format_number(low, digits)} to {format_number(high, digits)}]"
+        rate += (
+            f" [{format_number(point.rate_interval[0])} to {format_number(point.rate_interval[1])}]"
+        )
+    turning = (
+        f", turning {format_number(point.frequency)} rad per {unit}" if point.frequency else ""
+    )
     return f"{place}, rate {rate} per {unit}{turning}"
 
 

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
 from driftlab.support.drawing import COLOURS, GREY, INK, legend, legend_lines, line_style, literal
-from driftlab.support.wording import figure as spelt
+from driftlab.support.wording import format_number
 
 MOST_SETTINGS = 3  # of one model
 MOST_LADDERS = 12
@@ -48,7 +48,9 @@ def drifts(curves: pd.DataFrame, estimators: Sequence[str]) -> Figure:
         low, high = np.nanmin(truth), np.nanmax(truth)
         margin = 0.3 * (high - low) or 1
         ax.set(xlabel="x", ylim=(low - margin, high + margin))
-        ax.set_title(f"{literal(noise)}, δ = {spelt(delta)}, T = {spelt(delta * length)}")
+        ax.set_title(
+            f"{literal(noise)}, δ = {format_number(delta)}, T = {format_number(delta * length)}"
+        )
     axes[0].set_ylabel(f"drift of {literal(curves['model'].iloc[0])}")
     return _with_legend(figure, handles)
 

@@ -22,7 +22,7 @@ from driftlab.support.atomic import write_text
 from driftlab.support.drawing import embedded, styled, write_pdf
 from driftlab.support.pages import render
 from driftlab.support.tables import write_csv
-from driftlab.support.wording import figure
+from driftlab.support.wording import format_number
 
 MOST_ROWS = 500
 MOST_MODELS = 12
@@ -126,7 +126,7 @@ def _printed(printed: pd.DataFrame, estimators: list[str]) -> Section:
     for name, ratios in printed[printed["ratio"] > 0].groupby("estimator", sort=False)["ratio"]:
         text += (
             f" For {name}, the geometric mean of ours / printed is "
-            f"{figure(np.exp(np.log(ratios).mean()))}, and {ratios.between(0.5, 2).sum()} of "
+            f"{format_number(np.exp(np.log(ratios).mean()))}, and {ratios.between(0.5, 2).sum()} of "
             f"{len(ratios)} cells are within a factor of 2."
         )
     drawn = {"printed": study_figures.against_printed(printed, estimators)}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from driftlab.study.summary.rates import LADDER
 from driftlab.study.summary.tables import SETTING
-from driftlab.support.wording import duration, figure, printable, with_error
+from driftlab.support.wording import duration, format_number, printable, with_error
 
 TITLES = {"delta": "δ"}
 LONG_TABLE = 40  # rows
@@ -101,10 +101,10 @@ def by_estimator(
 
 def beside_printed(printed: pd.DataFrame) -> Table:
     keys = ["model", "noise", "delta", "N", "block", "estimator"]
-    shown = {"ours / printed": printed["ratio"].map(figure)}
+    shown = {"ours / printed": printed["ratio"].map(format_number)}
     for name in ("risk", "oracle_ratio", "m", "r"):
         shown[name.replace("_", " ")] = [_mean(row, name) for row in printed.to_dict("records")]
-        shown[f"printed {name.split('_')[-1]}"] = printed[f"printed_{name}"].map(figure)
+        shown[f"printed {name.split('_')[-1]}"] = printed[f"printed_{name}"].map(format_number)
     return _table("printed", "Ours beside the printed figures.", printed, keys, shown)
 
 
@@ -133,7 +133,9 @@ def overall_comparisons(pairs: pd.DataFrame, replicates: int | None = None) -> T
         higher=("higher", "sum"),
     )
     totals["ratio"] = np.exp(totals["ratio"])
-    shown = {name: totals[name].map(figure) for name in ("settings", "ratio", "lower", "higher")}
+    shown = {
+        name: totals[name].map(format_number) for name in ("settings", "ratio", "lower", "higher")
+    }
     caption = (
         "The geometric mean of the ratio over the settings, and in how many of them the risk is "
         "lower or higher by two standard errors. A setting in which either has failed replicates "
@@ -146,7 +148,7 @@ def slopes(rates: pd.DataFrame) -> Table:
     def with_interval(name: str) -> list[str]:
         columns = (rates[column] for column in (name, f"{name}_low", f"{name}_high", "failed"))
         return [
-            f"{figure(slope, 2)} [{figure(low, 2)}, {figure(high, 2)}]{'†' * bool(failed)}"
+            f"{format_number(slope, 2)} [{format_number(low, 2)}, {format_number(high, 2)}]{'†' * bool(failed)}"
             for slope, low, high, failed in zip(*columns)
         ]
 
@@ -154,8 +156,10 @@ def slopes(rates: pd.DataFrame) -> Table:
         rates["within_theory"] | rates["minimax"].isna(), "", " (outside the theory)"
     )
     shown = {"risk": with_interval("slope"), "L2 risk": with_interval("l2_slope")}
-    shown["minimax"] = [figure(value, 2) + note for value, note in zip(rates["minimax"], outside)]
-    shown["bound"] = [figure(value, 2) for value in rates["bound"]]
+    shown["minimax"] = [
+        format_number(value, 2) + note for value, note in zip(rates["minimax"], outside)
+    ]
+    shown["bound"] = [format_number(value, 2) for value in rates["bound"]]
     caption = "Slopes with 95% bootstrap intervals."
     return _table("rates", caption, rates, LADDER, shown)
 
@@ -188,7 +192,7 @@ def _table(name: str, caption: str, numbers: pd.DataFrame, keys: list[str], show
 
 
 def _label(value: object) -> str:
-    return figure(value) if isinstance(value, float) else str(value)
+    return format_number(value) if isinstance(value, float) else str(value)
 
 
 def _mean(cell: dict, measure: str) -> str:
