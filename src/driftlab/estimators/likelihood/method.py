@@ -13,12 +13,13 @@ from driftlab.estimators.contract import Cost, Estimator
 from driftlab.estimators.likelihood import diagnostics
 from driftlab.estimators.likelihood.estimate import StateSpaceFit, Units
 from driftlab.estimators.settings import Count, NonNegative, Settings
+from driftlab.models.blur import blur
 from driftlab.statespace import priors
 from driftlab.statespace.blocks import Blocks, reduce
 from driftlab.statespace.fields import Splines
 from driftlab.statespace.filtering import Filter
 from driftlab.statespace.scoring import Solution, maximise
-from driftlab.support.arrays import Array
+from driftlab.support.arrays import Array, thin
 from driftlab.support.errors import InputError
 
 BLOCK_SPAN, NOISY_BLOCK_SPAN = 0.04, 0.1  # in relaxation times
@@ -78,14 +79,16 @@ class Problem:
         cls, data: Observations, rate: float, exposure: float | None, max_block: int | None
     ) -> "Problem":
         size = _block_size(data, rate, max_block)
-        blur = (data.dt * (1 - data.averaged**-2.0) + (exposure or 0) / data.averaged) / 6
-        blocks = reduce(data, size, blur)
+        known_blur = blur(data.dt, data.averaged) + blur(exposure or 0) / data.averaged
+        blocks = reduce(data, size, known_blur)
         centre, spread = blocks.values.mean(axis=0), blocks.values.std(axis=0)
         if data.dimension == 2 and abs(np.corrcoef(blocks.values.T)[0, 1]) > 1 - 1e-9:
             raise InputError("the two coordinates are copies of each other: fit one of them")
         time = float((spread**2 / data.scales.diffusion_variance).min())
         units = Units(centre, spread, time)
-        return cls(data, rate, size, blocks.rescaled(centre, spread, time), units, exposure, blur)
+        return cls(
+            data, rate, size, blocks.rescaled(centre, spread, time), units, exposure, known_blur
+        )
 
     def solve(self, cells: int | None) -> Solution:
         """A linear model first, whose filtered states tell where to put the splines."""
@@ -124,7 +127,9 @@ class Problem:
         """Below zero the parameter is blur, which cannot last longer than the step."""
         data = self.observations
         return (
-            0.0 if self.exposure is not None else -data.dt / data.averaged**2 / 6 / self.units.time
+            0.0
+            if self.exposure is not None
+            else -blur(data.dt) / data.averaged**2 / self.units.time
         )
 
     def _start(self, line: Splines) -> Array:
@@ -141,7 +146,7 @@ class Problem:
 
     def _splines(self, states: Array, variances: Array, cells: int | None) -> Splines:
         d, sd = states.shape[1], np.sqrt(states.var(axis=0) + variances)
-        ends = np.quantile(states[:: 1 + len(states) // 50_000], [2e-4, 1 - 2e-4], axis=0).T
+        ends = np.quantile(thin(states, 50_000), [2e-4, 1 - 2e-4], axis=0).T
         box = ends + np.outer(2 * np.sqrt(variances) + 0.3 / d**2 * sd, [-1, 1])
         steps = self.blocks.steps[np.isfinite(self.blocks.steps)]
         relaxations = len(steps) * np.median(steps) * max(self.rate * self.units.time, 0.5)
@@ -225,7 +230,7 @@ def _shrunk(solution: Solution) -> Array:
 
 
 def _sample(rows: Array) -> Array:
-    return rows[:: 1 + len(rows) // SAMPLE].copy()
+    return thin(rows, SAMPLE).copy()
 
 
 def _drift_units(solution: Solution, sd: Array) -> Array:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from driftlab.data.observations import Observations
+from driftlab.models.blur import blur
 from driftlab.support.compiled import specialise
 
 KERNELS = Path(__file__).with_name("filter_kernels.py")
@@ -20,8 +21,8 @@ def filtered(observations: Observations) -> Observations:
     means = observations.block_means(block).without_gaps()
     size = block / observations.averaged
     # A mean of several values acts like one value with less noise, which may turn negative.
-    blur = scales.diffusion_variance * scales.dt * (size - 1 / size) / 6
-    noise = scales.noise_variance / size - blur
+    blurred = scales.diffusion_variance * blur(size * scales.dt, size)
+    noise = scales.noise_variance / size - blurred
     centre = means.values.mean(axis=0)
     states = means.values - centre
     run_filter = specialise(KERNELS).run_filter

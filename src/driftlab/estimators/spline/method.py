@@ -23,10 +23,11 @@ from driftlab.estimators.settings import (
     inside,
 )
 from driftlab.estimators.spline import univariate
-from driftlab.support.arrays import Array
+from driftlab.support.arrays import Array, thin
 from driftlab.support.errors import InputError
 
 MAX_LEVEL = 9
+SAMPLE = 100_000  # increments: plenty for a mean square in each octile
 MAX_AUTOMATIC_LEVEL = 7
 MAX_TENSOR_DIMENSION = 3
 Level = Annotated[int, Ge(0), Le(MAX_LEVEL)]
@@ -132,11 +133,10 @@ def _largest_level(observations: Observations, data: Regression) -> int:
 
 def _largest_diffusion(observations: Observations, data: Regression) -> Array:
     """σ₀²: the mean of σ², raised by how much more the increments vary in their wildest octile."""
-    thin = slice(None, None, 1 + len(data.x) // 100_000)
-    duration = data.duration[thin]
-    squares = ((data.target[thin] * duration[:, None]) ** 2).T
+    duration = thin(data.duration, SAMPLE)
+    squares = ((thin(data.target, SAMPLE) * duration[:, None]) ** 2).T
     excess = []
-    for x, square in zip(data.x[thin].T, squares):
+    for x, square in zip(thin(data.x, SAMPLE).T, squares):
         groups = np.array_split(x.argsort(), np.clip(len(x) // 200, 1, 8))
         wildest = max(square[rows].sum() / duration[rows].sum() for rows in groups)
         excess.append(wildest * duration.sum() / square.sum())
