@@ -34,7 +34,10 @@ def _estimate_rows(fit: FittedModel) -> list[Row]:
     rows = []
     if fit.gives("diffusion"):
         sigma = np.asarray(fit.sigma)
-        both = f"σ = {format_number(sigma)} per √{unit}, D = σ²/2 = {format_number(sigma**2 / 2)} per {unit}"
+        both = (
+            f"σ = {format_number(sigma)} per √{unit}, "
+            f"D = σ²/2 = {format_number(sigma**2 / 2)} per {unit}"
+        )
         rows.append(("Diffusion", f"{both} (mean over the data)"))
     if fit.gives("noise_sd"):
         rows.append(("Noise sd", format_number(fit.noise_sd)))

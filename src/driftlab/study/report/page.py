@@ -124,9 +124,10 @@ def _risks(summary: pd.DataFrame) -> Section:
 def _printed(printed: pd.DataFrame, estimators: list[str]) -> Section:
     text = "The printed figures are those of Schmisser (2011)."
     for name, ratios in printed[printed["ratio"] > 0].groupby("estimator", sort=False)["ratio"]:
+        mean = np.exp(np.log(ratios).mean())
         text += (
             f" For {name}, the geometric mean of ours / printed is "
-            f"{format_number(np.exp(np.log(ratios).mean()))}, and {ratios.between(0.5, 2).sum()} of "
+            f"{format_number(mean)}, and {ratios.between(0.5, 2).sum()} of "
             f"{len(ratios)} cells are within a factor of 2."
         )
     drawn = {"printed": study_figures.against_printed(printed, estimators)}

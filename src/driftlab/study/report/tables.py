@@ -148,7 +148,8 @@ def slopes(rates: pd.DataFrame) -> Table:
     def with_interval(name: str) -> list[str]:
         columns = (rates[column] for column in (name, f"{name}_low", f"{name}_high", "failed"))
         return [
-            f"{format_number(slope, 2)} [{format_number(low, 2)}, {format_number(high, 2)}]{'†' * bool(failed)}"
+            f"{format_number(slope, 2)} [{format_number(low, 2)}, {format_number(high, 2)}]"
+            + "†" * bool(failed)
             for slope, low, high, failed in zip(*columns)
         ]
 
