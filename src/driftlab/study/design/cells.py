@@ -17,7 +17,7 @@ from driftlab.study.design.schemes import MAX_POINTS, Sampling, rungs
 from driftlab.study.design.variants import Variant, variants
 from driftlab.study.records.manifest import Truth
 from driftlab.study.records.specs import NoiseLaw
-from driftlab.support.errors import InputError, naming
+from driftlab.support.errors import InputError, naming, unknown
 
 MAX_SERIES_VALUES = 2**28  # 2 GB, which an estimator gets as one array
 FAMILY_DOMAIN = (-2.0, 2.0)
@@ -80,6 +80,9 @@ def resolve_cells(config: StudyConfig, grid: Grid, folder: Path) -> list[Cell]:
         with naming(f"estimators.{label}"):
             estimators[label] = variants(label, entry, folder)
     _check_labels(list(chain(*estimators.values())))
+    labels = [variant.label for variant in chain(*estimators.values())]
+    if config.reference is not None and config.reference not in labels:
+        raise InputError(f"reference: {unknown('estimator', config.reference, labels)}")
     laws = {label: _law(noise_config) for label, noise_config in config.noises.items()}
 
     cells = []
@@ -114,7 +117,11 @@ def _process(config: ModelConfig) -> Process:
     defaults = {field.name: field.default for field in fields(Model)}
     definition = {name: value for name, value in asdict(model).items() if value != defaults[name]}
     truth = Truth(
-        definition=definition, domain=domain, components=components, smoothness=config.smoothness
+        definition=definition,
+        domain=domain,
+        components=components,
+        smoothness=config.smoothness,
+        slope=config.slope,
     )
     calls = sum(text.count("(") for text in definition["drift"])
     return Process(truth, model, calls, config.burn_in or 0.0)

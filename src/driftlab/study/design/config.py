@@ -39,7 +39,13 @@ class Section(BaseModel):
         return fields
 
 
-class ModelConfig(Section):
+class Entry(Section):
+    """A model, a noise, a scheme or an estimator."""
+
+    name: Label | None = None  # shown in tables and figures; it is in no key or seed
+
+
+class ModelConfig(Entry):
     drift: Formula | list[Formula] | None = None
     diffusion: Formula | list[Formula] | list[list[Formula]] = "1"
     domain: Interval | None = None
@@ -50,6 +56,7 @@ class ModelConfig(Section):
     transform: str | None = None
     score: Components | None = None
     smoothness: Smoothness | None = None
+    slope: float | None = None  # of the log risk along a ladder, by the user's own theorem
     family: Family | None = None
     dimension: Annotated[int, Field(ge=1, le=MAX_DIMENSION)] = 1
     beta: Positive = 1.0
@@ -66,7 +73,7 @@ class ModelConfig(Section):
         return self
 
 
-class NoiseConfig(Section):
+class NoiseConfig(Entry):
     law: Law
     sd: NonNegative | None = None
     df: Annotated[float, Field(gt=2)] | None = None
@@ -80,7 +87,7 @@ class NoiseConfig(Section):
         return self
 
 
-class SchemeConfig(Section):
+class SchemeConfig(Entry):
     delta: Formula
     N: Size | Annotated[list[Size], Field(min_length=2, max_length=MAX_RUNGS)] | None = None
     T: Positive | Annotated[list[Positive], Field(min_length=2, max_length=MAX_RUNGS)] | None = None
@@ -107,7 +114,7 @@ class Resources(Section):
     slurm_partition: Annotated[str, Field(pattern=r"^\w[\w.,-]*$", max_length=200)] | None = None
 
 
-class EstimatorConfig(Section):
+class EstimatorConfig(Entry):
     """Any other key is a setting of the estimator."""
 
     model_config = ConfigDict(extra="allow")
@@ -145,7 +152,16 @@ class StudyConfig(Section):
     schemes: Annotated[dict[Label, SchemeConfig], Field(min_length=1, max_length=MAX_LABELS)]
     estimators: Annotated[dict[Label, EstimatorConfig], Field(min_length=1, max_length=MAX_LABELS)]
     grid: Annotated[list[GridEntry], Field(min_length=1, max_length=MAX_LABELS)] = [GridEntry()]
+    losses: Annotated[dict[Label, str], Field(max_length=MAX_LABELS)] = {}
+    reference: str | None = None  # the estimator that the others are compared with
     printed: Literal["schmisser2011"] | None = None
+
+    def section(self, axis: str) -> Mapping[str, Entry]:
+        entries: Mapping[str, Entry] = getattr(self, f"{axis}s")
+        return entries
+
+    def display_names(self, axis: str) -> dict[str, str]:
+        return {label: entry.name for label, entry in self.section(axis).items() if entry.name}
 
     def as_read(self) -> dict[str, object]:
         """The keys that were given, without those that change no result."""

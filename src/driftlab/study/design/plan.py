@@ -56,6 +56,9 @@ class Plan:
             truths={cell.model: cell.process.truth for cell in self.cells},
             config=config.as_read(),
             versions=keys.STAGE_VERSIONS | built_in,
+            losses=config.losses,
+            reference=config.reference,
+            names={axis: config.display_names(axis) for axis in layout.AXES},
         )
         return replace(manifest, key=keys.digest(manifest))
 
@@ -72,6 +75,14 @@ class Plan:
             block_rule=self.config.schemes[cell.scheme].block,
             noisy=cell.law.is_noisy,
             swept=cell.variant.swept,
+            replicates=self.config.replicates,
+            entries={
+                "model": cell.model,
+                "noise": cell.noise,
+                "scheme": cell.scheme,
+                "estimator": cell.variant.entry,
+            },
+            sweeps={"model": {}, "noise": {}, "scheme": {}, "estimator": cell.variant.swept},
             fits=[spec.name for spec in jobs],
         )
 

@@ -13,6 +13,7 @@ class Truth:
     domain: list[list[float]]
     components: list[int]  # from 0
     smoothness: Smoothness | None
+    slope: float | None = None  # of the log risk along a ladder, by the user's own theorem
 
     @property
     def dimension(self) -> int:
@@ -38,7 +39,12 @@ class CellEntry(CellJobs):
     block: int | None
     block_rule: int | str  # as the config gives it
     noisy: bool
-    swept: dict[str, object]  # each has a column
+    swept: dict[str, object]  # of every section, by the name of its column
+    replicates: int | None = None  # None where all cells have the manifest's
+    tracks: int = 1  # independent paths of N points in each replicate
+    # Both by axis: "model", "noise", "scheme" and "estimator".
+    entries: dict[str, str] = field(default_factory=dict)  # the config's labels, before sweeping
+    sweeps: dict[str, dict[str, object]] = field(default_factory=dict)  # the values swept there
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +56,10 @@ class Manifest:
     truths: dict[str, Truth]  # by the model's label
     config: dict[str, object]  # as it was read, to be shown and compared
     versions: dict[str, int]  # of the stages and the built-in estimators
+    losses: dict[str, str] = field(default_factory=dict)  # by label
+    reference: str | None = None  # the label of the estimator that the others are compared with
+    # Display names, by axis and then by the label in a cell's `entries`. Only those given.
+    names: dict[str, dict[str, str]] = field(default_factory=dict)
     key: str = field(default="", compare=False)
     written: int = field(default=0, compare=False)  # a time, which makes each copy differ
 
