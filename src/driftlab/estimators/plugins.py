@@ -1,15 +1,8 @@
 """A user's own function `fit(observations, rng, **settings)` as an `Estimator`."""
 
-import hashlib
 import inspect
-import os
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
-from importlib import import_module
-from pathlib import Path
-from types import ModuleType
 
 from numpy.random import Generator
 
@@ -17,8 +10,9 @@ from driftlab.data.observations import Observations
 from driftlab.estimators.contract import Cost, Estimator
 from driftlab.estimators.results import Estimate
 from driftlab.estimators.settings import Settings
-from driftlab.support.compiled import import_file
 from driftlab.support.errors import InputError
+from driftlab.support.user_code import extend_path as extend_path
+from driftlab.support.user_code import import_source, split_reference
 
 # Nothing is known of a user's function, so this is generous: its memory allows for torch.
 UNKNOWN_COST = Cost(seconds=1.0, seconds_per_value=1e-6, megabytes=1000, bytes_per_value=160)
@@ -29,11 +23,9 @@ BatchFitter = Callable[..., Sequence[Estimate]]
 
 def from_reference(reference: str) -> Estimator:
     """The function that "file.py:name" or "package.module:name" refers to."""
-    source, _, name = reference.rpartition(":")
-    if not source or not name.isidentifier():
-        raise InputError(f"write it as 'file.py:name' or 'package.module:name', not {reference!r}")
+    source, name = split_reference(reference)
     try:
-        module = _import(source)
+        module = import_source(source)
         function = getattr(module, name)
         estimator = from_function(function, getattr(module, f"{name}_many", None))
     except (Exception, SystemExit) as error:  # importing it runs the user's code
@@ -65,31 +57,6 @@ def from_function(function: Fitter, many: BatchFitter | None = None) -> Estimato
         function=fit,
         function_many=fit_many if batch else None,
     )
-
-
-def extend_path(source: str) -> None:
-    """Let a plug-in import from beside its file and from the working folder, in any process."""
-    if os.getcwd() not in sys.path:
-        sys.path.append(os.getcwd())
-    if source.endswith(".py"):
-        folder = str(Path(source).resolve().parent)
-        if sys.path[0] != folder:
-            sys.path.insert(0, folder)
-
-
-def _import(source: str) -> ModuleType:
-    extend_path(source)
-    if not source.endswith(".py"):
-        return import_module(source)
-    path = Path(source).resolve()
-    return _import_once(path, path.read_bytes())
-
-
-@cache
-def _import_once(path: Path, code: bytes) -> ModuleType:
-    """`code` is part of the cache's key, so that a file which was edited is run again."""
-    digest = hashlib.sha256(os.fsencode(path)).hexdigest()[:16]
-    return import_file(path, f"driftlab_plugin_{digest}")
 
 
 def _many_beside(function: Fitter) -> BatchFitter | None:
