@@ -30,7 +30,7 @@ def clean(observations: Observations) -> Observations:
     """The data to fit, with what was done to it in `repairs`. A second call does nothing."""
     if observations.repairs is not None:
         return observations
-    data = replace(observations, repairs=Repairs())
+    data = replace(observations.unwrapped(), repairs=Repairs())
     if data.complete:
         data = _without_spikes(data)
         return data if data.complete else _with_gaps_marked(data)
@@ -84,7 +84,8 @@ def _without_spikes(data: Observations) -> Observations:
     if not len(rows):
         return data
     rows = np.flatnonzero(~np.isnan(data.values).any(axis=1))[rows]
-    listed = [", ".join(f"{x:.6g}" for x in data.values[row]) for row in rows[:SPIKES_LISTED]]
+    shown = data.wrapped(data.values[rows[:SPIKES_LISTED]])
+    listed = [", ".join(f"{x:.6g}" for x in point) for point in shown]
     if len(rows) > SPIKES_LISTED:
         listed.append("…")
     warning = f"{len(rows):,} outlier(s) were left out as spikes or dropouts: {'; '.join(listed)}."

@@ -7,7 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from driftlab.data.blocks import bounds_of, fixed_means
+from driftlab.data.periods import window_start
 from driftlab.data.scales import Scales, estimate
+from driftlab.models.circle import Periods, unwrap, wrap
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
@@ -63,6 +65,10 @@ class Observations:
         block: Measured points per block mean. None leaves it to the data.
         longest_step: A longer step is a gap that ends a run. None means 5.25 blocks.
         repairs: What cleaning did to the data, or None before it.
+        periods: Of each coordinate, with None for one on a line; empty if none has one. Values
+            arrive wrapped, and cleaning unwraps them within each track.
+        window_starts: Where the turn that the values arrived in begins, once they are unwrapped.
+        centred: Whether each track's own mean has been subtracted.
 
     Example:
         Two tracks of six points, and their means in pairs:
@@ -81,6 +87,9 @@ class Observations:
     block: int | None = None
     longest_step: float | None = None
     repairs: Repairs | None = None
+    periods: Periods = ()
+    window_starts: tuple[float, ...] = ()
+    centred: bool = False
 
     @property
     def repaired(self) -> Repairs:
@@ -105,6 +114,20 @@ class Observations:
     def complete(self) -> bool:
         """Whether the values are evenly spaced and without gaps."""
         return self.stamps is None and not np.isnan(self.values.sum())
+
+    def wrapped(self, x: Array) -> Array:
+        """States (…, d or more) in the window that the data came in, such as [0, 360)."""
+        return wrap(x, self.periods, self._window_starts())
+
+    def unwrapped(self) -> "Observations":
+        """The same data without leaps at the edge of the window. Each track begins inside it."""
+        if not any(self.periods) or self.window_starts:
+            return self
+        values = np.concatenate([unwrap(track, self.periods) for track in self.tracks])
+        return replace(self, values=values, window_starts=self._window_starts())
+
+    def _window_starts(self) -> tuple[float, ...]:
+        return self.window_starts or tuple(map(window_start, self.values.T, self.periods))
 
     def clock(self) -> Array:
         """The time of every value. Only differences within a track have a meaning."""
@@ -148,7 +171,7 @@ class Observations:
     @cached_property
     def scales(self) -> Scales:
         """Rough noise level, diffusion and relaxation rate, from the data alone."""
-        data = self.without_gaps()
+        data = self.unwrapped().without_gaps()
         block = (data.block or 1) / data.averaged
         return estimate(data.values, data.bounds, data._mean_step(), block)
 
@@ -170,11 +193,12 @@ class Observations:
             raise InputError(f"block: must be a positive multiple of {self.averaged}, not {block}")
         if size == 1:
             return replace(self, block=block)
-        data = self.without_gaps(block=size)
+        data = self.unwrapped().without_gaps(block=size)
         lengths = np.diff(data.bounds) // size
         if lengths.max() < LEAST_BLOCKS:
             raise InputError(f"block: the series is shorter than three blocks of {block} points")
-        return Observations(
+        return replace(
+            data,
             values=fixed_means(data.values, data.bounds, size),
             dt=data.dt * size,
             bounds=bounds_of(lengths),
@@ -182,7 +206,6 @@ class Observations:
             averaged=block,
             block=block,
             longest_step=np.inf,  # the long gaps have ended tracks already
-            repairs=data.repairs,
         )
 
     def regression(self, lag: int = 0) -> Regression:
@@ -192,7 +215,7 @@ class Observations:
                 "the values come in bursts that are too brief to show the drift, and too few or "
                 "too far apart to show it from one burst to the next"
             )
-        data = self.without_gaps()
+        data = self.unwrapped().without_gaps()
         n = max(len(data.values) - 1 - lag, 0)
         steps = np.broadcast_to(data.dt, n + lag) if data.stamps is None else np.diff(data.stamps)
         # A row needs lag + 1 successive steps that take time, and stay within one track.
@@ -205,18 +228,19 @@ class Observations:
         rows = slice(None) if usable.all() else usable
         duration = steps[lag:][rows]
         increments = np.diff(data.values[lag:], axis=0)[rows]
-        return Regression(data.values[:n][rows], increments / duration[:, None], duration)
+        states = data.wrapped(data.values[:n][rows])
+        return Regression(states, increments / duration[:, None], duration)
 
     def long_increments(self, span: int) -> Regression:
         """Increments over `span` steps against the value at their start, without overlap."""
-        data = self.without_gaps()
+        data = self.unwrapped().without_gaps()
         lengths = np.diff(data.bounds)
         position = np.arange(len(data.values)) - np.repeat(data.bounds[:-1], lengths)
         kept = position % span == 0
         kept[data.bounds[1:] - 1] = True
         bounds = np.concatenate([[0], np.cumsum(kept)])[data.bounds]
         sparse = Observations(data.values[kept], data.dt * span, bounds, data.clock()[kept])
-        return sparse.regression()
+        return replace(sparse, periods=data.periods, window_starts=data.window_starts).regression()
 
     def suitable_lag(self) -> int:
         """1 if neighbouring values share noise or averaging, as in Schmisser (2011); else 0."""
