@@ -12,6 +12,7 @@ import numpy as np
 
 from driftlab.models.diffusion import FormulaDiffusion, ScaleDiffusion
 from driftlab.models.fields import Field
+from driftlab.models.jumps import Jumps
 from driftlab.models.walls import Walls
 from driftlab.support.arrays import Array
 
@@ -26,6 +27,7 @@ class Dynamics:
     order: Literal[1, 2] = 1
     periods: tuple[float | None, ...] = ()  # of each coordinate, if any has one
     walls: Walls = field(default_factory=Walls)
+    jumps: Jumps | None = None
 
     @property
     def dimension(self) -> int:

@@ -13,6 +13,7 @@ import numpy as np
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, unknown
 
+Parameters = tuple[tuple[str, float | str], ...]  # names and values; only numbers enter formulas
 MAX_LENGTH = 5000
 MAX_DEPTH = 150
 CONSTANTS = {"pi": math.pi, "e": math.e}
@@ -56,20 +57,56 @@ def coordinates(dimension: int) -> tuple[str, ...]:
 
 def normalise(formula: str | float, variables: Sequence[str]) -> str:
     """Check a formula and spell it canonically. With one coordinate, `x` means `x1`."""
-    return _normalise(str(formula).strip(), tuple(variables))
+    names = {name: name for name in variables}
+    if tuple(variables) == ("x1",):
+        names = {"x": "x1", **names}
+    return normalise_with(formula, names)
+
+
+def state_names(dimension: int, order: int) -> dict[str, str]:
+    """The entry of the state that each of a user's names stands for: v_j is entry d + j."""
+    names = {}
+    for derivatives, letter in enumerate("xv"[:order]):
+        if dimension == 1:
+            names[letter] = f"x{derivatives + 1}"
+        for j in range(1, dimension + 1):
+            names[f"{letter}{j}"] = f"x{derivatives * dimension + j}"
+    return names
+
+
+def normalise_with(
+    formula: str | float, names: Mapping[str, str], parameters: Parameters = ()
+) -> str:
+    """The same, with each variable renamed by `names`, and each parameter by its value."""
+    numbers = tuple((name, value) for name, value in parameters if not isinstance(value, str))
+    return _normalise(str(formula).strip(), tuple(names.items()), numbers)
+
+
+class _Substitution(ast.NodeTransformer):
+    def __init__(self, parameters: Parameters) -> None:
+        self.values = {name: float(value) for name, value in parameters}
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        if node.id not in self.values:
+            return node
+        # Parsed, a negative value becomes a negation, which keeps its brackets under a power.
+        return ast.parse(repr(self.values[node.id]), mode="eval").body
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        node.args = [self.visit(argument) for argument in node.args]
+        return node
 
 
 @lru_cache(maxsize=4096)  # a diffusion matrix repeats its zeros
-def _normalise(text: str, variables: tuple[str, ...]) -> str:
+def _normalise(text: str, names: tuple[tuple[str, str], ...], parameters: Parameters) -> str:
     if len(text) > MAX_LENGTH:
         raise InputError(f"a formula may have at most {MAX_LENGTH} characters")
-    names = {name: name for name in variables}
-    if variables == ("x1",):
-        names = {"x": "x1", **names}
     try:
         with warnings.catch_warnings(action="ignore", category=SyntaxWarning):
             tree = ast.parse(text, mode="eval").body
-        return ast.unparse(_rebuild(tree, names, MAX_DEPTH))
+        if parameters:
+            tree = _Substitution(parameters).visit(tree)
+        return ast.unparse(_rebuild(tree, dict(names), MAX_DEPTH))
     except InputError as error:
         raise InputError(f"in {text!r}: {error}") from None
     except (SyntaxError, ValueError, OverflowError, RecursionError, MemoryError):
@@ -163,9 +200,18 @@ def evaluate_at(formula: str, x: Array) -> Array:
     return np.broadcast_to(values, len(x))
 
 
+def variables_of(formula: str) -> set[str]:
+    names = {node.id for node in ast.walk(_tree(formula)) if isinstance(node, ast.Name)}
+    return names - set(FUNCTIONS)
+
+
 def is_constant(formula: str) -> bool:
-    names = (node.id for node in ast.walk(_tree(formula)) if isinstance(node, ast.Name))
-    return all(name in FUNCTIONS for name in names)
+    return not variables_of(formula)
+
+
+def substitute(formula: str, name: str, value: float) -> str:
+    """A normalised formula with one of its variables held at a value."""
+    return ast.unparse(_Substitution(((name, value),)).visit(ast.parse(formula, mode="eval")))
 
 
 @cache

@@ -10,6 +10,7 @@ from driftlab.support.errors import InputError
 NO_LAW = "the model has no invariant law to start from: give a `start`"
 NEAREST, FARTHEST = 1e-12, 1e12  # the scales on which a model may live
 GRID_POINTS = 40_000  # on each side of the centre: a relative spacing of 0.14%
+CIRCLE_POINTS = 20_000
 ESCAPED = 1e-4  # a law with this much mass near the ends of the grid is none
 
 
@@ -44,6 +45,25 @@ def invariant_cdf(dynamics: Dynamics, centre: float) -> tuple[Array, Array]:
     if np.abs(np.interp([ESCAPED, 1 - ESCAPED], cdf, grid) - centre).max() > FARTHEST / 10:
         raise InputError(NO_LAW)
     return grid, cdf
+
+
+def circle_cdf(dynamics: Dynamics, period: float) -> tuple[Array, Array]:
+    """The same on [−period/2, period/2], where the flux round the circle need not vanish.
+
+    With Φ = ∫ 2b/σ², the density at x is exp(Φ(x))/σ² times the integral of exp(−Φ) over the turn
+    that begins at x.
+    """
+    grid = np.linspace(-period / 2, period / 2, CIRCLE_POINTS + 1)
+    drift, variance = dynamics.drift(grid[:, None])[:, 0], dynamics.variance(grid[:, None])[:, 0]
+    if not (np.isfinite(drift).all() and (variance > 0).all()):
+        raise InputError(NO_LAW)
+    phi = running_integral(2 * drift / variance, grid)
+    pieces = np.logaddexp(-phi[1:], -phi[:-1])  # the logarithms of the trapezoids
+    ahead = np.r_[np.logaddexp.accumulate(pieces[::-1])[::-1], -np.inf]
+    next_turn = np.r_[-np.inf, np.logaddexp.accumulate(pieces)] - phi[-1]
+    logs = phi - np.log(variance) + np.logaddexp(ahead, next_turn)
+    cdf = running_integral(np.exp(logs - logs.max()), grid)
+    return grid, cdf / cdf[-1]
 
 
 def attractor(dynamics: Dynamics) -> float:

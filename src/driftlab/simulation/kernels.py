@@ -31,6 +31,7 @@ ORIGIN = (0.0,)
 LANES = 16  # two of the widest vector registers
 BUFFERED_STEPS = 128  # of shocks for each lane, which then fit the processor's cache
 WALL_BISECTIONS = 30  # to a billionth of a step
+STEP_SLACK = 1e-6  # so that rounding in a gap adds no step
 REFLECTING = False
 
 
@@ -256,6 +257,67 @@ def advance_lanes(
                 row += 1
     for lane in range(lanes):
         store(saved, lane, load_state(state, lane))
+
+
+@inlined
+def jump_size(rng: Generator, law: int, df: float) -> float:
+    """With variance 1. The laws are numbered in the order of `JumpLaw`."""
+    if law == 0:
+        return rng.standard_normal()
+    if law == 1:
+        return (rng.random() - 0.5) * math.sqrt(12)
+    if law == 2:
+        return (rng.standard_exponential() - rng.standard_exponential()) / math.sqrt(2)
+    return rng.standard_t(df) * math.sqrt((df - 2) / df)
+
+
+@kernel
+def advance_through(
+    rng: Generator,
+    state: Array,
+    limits: Array,
+    fitted: Fitted,
+    jumps: Any,
+    gaps: Array,
+    averaged: int,
+    out: Array,
+) -> None:
+    """Step several paths from event to event, where an event is a record or a jump.
+
+    Row i of a path is the mean of `averaged` points that lie gaps[path, i] apart. `limits` holds
+    the longest step and the drift's limit, and `jumps` is a `PackedJumps`.
+    """
+    constants = limits.copy()
+    shocks = np.zeros((NOISES, 1))
+    for path in range(len(out)):
+        x, anchor, drift = load_state(state, path)
+        for row in range(out.shape[1]):
+            total = ORIGIN
+            for _ in range(averaged):
+                left = gaps[path, row]
+                while left > 0:
+                    # The wait has no memory, so it may be drawn afresh after every event.
+                    wait = rng.standard_exponential() / jumps.rate if jumps.rate else math.inf
+                    span = min(wait, left)
+                    steps = max(1, math.ceil(span / limits[0] - STEP_SLACK))
+                    constants[0] = span / steps
+                    root_h = math.sqrt(span / steps)
+                    for _ in range(steps):
+                        for k in range(NOISES):
+                            shocks[k, 0] = root_h * rng.standard_normal()
+                        dw = load_shocks(shocks, 0, 0)
+                        x, anchor, drift = step(x, anchor, drift, dw, constants, fitted)
+                    if wait < left:
+                        axis = jumps.axes[int(rng.random() * len(jumps.axes))]
+                        size = jumps.sd * jump_size(rng, jumps.law, jumps.df)
+                        x = replaced(x, axis, x[axis] + size)
+                        anchor = confined(x, anchor, fitted)
+                        drift = limited(drift_at(anchor, fitted), limits[1])
+                    left -= span
+                total = plus(total, 1.0, observed(confined(x, anchor, fitted)))
+            for j in range(DIMENSION):
+                out[path, row, j] = total[j] * (1 / averaged)
+        store(state, path, (x, anchor, drift))
 
 
 @inlined

@@ -1,28 +1,36 @@
 """A diffusion as a user states it: formulas, and how to simulate them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from numbers import Real
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from driftlab.models import formula
-from driftlab.models.diffusion import FormulaDiffusion
+from driftlab.models.circle import Periods, as_periods, wrap
+from driftlab.models.diffusion import ZERO, FormulaDiffusion
 from driftlab.models.dynamics import Dynamics
 from driftlab.models.fields import FormulaField
 from driftlab.models.formula import evaluate_at
-from driftlab.models.invariant import attractor, invariant_cdf, real_line
+from driftlab.models.invariant import attractor, circle_cdf, invariant_cdf, real_line
+from driftlab.models.jumps import Jumps
 from driftlab.models.walls import find_walls
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, naming, unknown
+from driftlab.support.user_code import UserFunction
 
 SimulatorName = Literal["euler", "ornstein_uhlenbeck", "beskos_roberts"]
 Formula = str | float
 Drift = Formula | Sequence[Formula]
 Diffusion = Formula | Sequence[Formula] | Sequence[Sequence[Formula]]
+Period = Formula | Sequence[Formula | None] | None
 MAX_DIMENSION = 100
 KEPT_MODELS = 64
+PERIOD_TOLERANCE = 1e-6  # a larger mismatch would add up over the turns of a long path
+PERIOD_PROBES = 64
+JUMP_KEYS = ("rate", "sd", "law", "df")
 
 
 @dataclass(frozen=True)
@@ -40,10 +48,18 @@ class Model:
     burn_in: float | None = None
     transform: tuple[str, ...] = ()  # the map and its first two derivatives
     drift_slope: str | None = None  # for Beskos–Roberts
+    order: Literal[1, 2] = 1  # at 2 the drift is an acceleration, and the velocities follow Z
+    periods: Periods = ()
+    jumps: Jumps | None = None
+    timed: bool = False  # the formulas read the time, as one more entry after the state
+    function: UserFunction | None = None  # makes the paths; the formulas are then only the truth
+    parameters: formula.Parameters = ()  # for the function: the formulas hold their values
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Model":
         def frozen(value: Any) -> Any:
+            if isinstance(value, dict):
+                return Jumps(**value)
             return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
 
         return cls(**{name: frozen(value) for name, value in fields.items()})
@@ -54,15 +70,45 @@ class Model:
 
     @property
     def dynamics(self) -> Dynamics:
-        """Of Z, with the walls round the place where its paths begin."""
+        """Of Z, with the walls round the place where its paths begin.
+
+        Those of a timed model are of order 1, in the state and the time.
+        """
         return _dynamics(self)
 
     @property
+    def size(self) -> int:
+        """The number of positions and velocities."""
+        return self.order * self.dimension
+
+    @property
+    def starts_from_known_law(self) -> bool:
+        """Whether paths begin at a draw from an invariant law that has a closed form."""
+        return self.start is None and self.size == 1 and not (self.jumps or self.timed)
+
+    @property
     def centre(self) -> Array:
-        """A state among those where paths begin."""
+        """A state of the dynamics among those where paths begin."""
+        if self.timed:
+            return np.append(self.at_time_zero().centre, 0.0)
         if self.start is not None:
             return np.array(self.start)
-        return np.array([_attractor(self)]) if self.dimension == 1 else np.zeros(self.dimension)
+        if self.size == 1 and not self.periods and self.function is None:
+            return np.array([_attractor(self)])
+        return np.zeros(self.size)
+
+    def at_time_zero(self) -> "Model":
+        """The model with its clock stopped, which gives a timed one its start."""
+
+        def stopped(entries: Sequence[str]) -> tuple[str, ...]:
+            return tuple(formula.substitute(entry, f"x{self.size + 1}", 0.0) for entry in entries)
+
+        diffusion = tuple(map(stopped, self.diffusion))
+        return replace(self, drift=stopped(self.drift), diffusion=diffusion, timed=False)
+
+    def wrapped(self, x: Array) -> Array:
+        """With each periodic coordinate in [−period/2, period/2)."""
+        return wrap(x, self.periods)
 
     def invariant_quantiles(self, levels: Array) -> Array:
         """Of Z, in one dimension."""
@@ -74,10 +120,18 @@ class Model:
             raise InputError(f"diffusion: the {self.simulator} simulator needs a constant one")
         return np.array([[formula.evaluate(entry) for entry in row] for row in self.diffusion])
 
-    def true_drift(self, x: Array) -> Array:
-        """The drift of X at points of shape (n, d); by Itô's formula under a transform."""
+    def true_drift(self, x: Array, t: Array | float | None = None) -> Array:
+        """The drift of X at states of shape (n, size); by Itô's formula under a transform.
+
+        At order 2 it is the acceleration, and velocities that are left out are 0.
+        """
         if not self.transform:
-            return self.dynamics.drift(x)
+            z = np.pad(x, [(0, 0), (0, self.size - x.shape[1])]) if x.shape[1] < self.size else x
+            if self.timed:
+                if t is None:
+                    raise InputError("t: this drift depends on the time")
+                z = np.column_stack([z, np.broadcast_to(t, len(z))])
+            return FormulaField(self.drift)(z)
         z = self._untransform(x[:, 0])[:, None]
         slope, curvature = (evaluate_at(entry, z) for entry in self.transform[1:])
         drift, variance = self.dynamics.drift(z), self.dynamics.variance(z)
@@ -93,7 +147,16 @@ class Model:
 
 # A study rebuilds the same few models many times, so what follows from one is kept by its value.
 def _without_walls(model: Model) -> Dynamics:
-    return Dynamics(FormulaField(model.drift), FormulaDiffusion(model.diffusion))
+    if not model.timed:
+        drift, diffusion = FormulaField(model.drift), FormulaDiffusion(model.diffusion)
+        return Dynamics(drift, diffusion, model.order, model.periods, jumps=model.jumps)
+    # The time is one more coordinate, with a drift of 1 and no noise.
+    velocities = formula.coordinates(model.size)[model.dimension :]
+    quiet = ((ZERO,) * len(model.diffusion[0]),)
+    drift = FormulaField((*velocities, *model.drift, "1.0"))
+    diffusion = FormulaDiffusion(quiet * len(velocities) + model.diffusion + quiet)
+    jumps = model.jumps and replace(model.jumps, axes=tuple(range(len(velocities), model.size)))
+    return Dynamics(drift, diffusion, periods=model.periods, jumps=jumps)
 
 
 @lru_cache(maxsize=KEPT_MODELS)
@@ -104,11 +167,15 @@ def _dynamics(model: Model) -> Dynamics:
 
 @lru_cache(maxsize=KEPT_MODELS)
 def _attractor(model: Model) -> float:
+    if model.jumps:  # they move a path even where σ is zero
+        model = replace(model, diffusion=(("1.0",),))
     return attractor(_without_walls(model))
 
 
 @lru_cache(maxsize=KEPT_MODELS)
 def _invariant_cdf(model: Model) -> tuple[Array, Array]:
+    if model.periods and (period := model.periods[0]):
+        return circle_cdf(model.dynamics, period)
     return invariant_cdf(model.dynamics, _attractor(model))
 
 
@@ -132,17 +199,53 @@ def build_model(
     start: float | Sequence[float] | None = None,
     burn_in: float | None = None,
     transform: str | None = None,
+    parameters: Mapping[str, float | str] | None = None,
+    order: int = 1,
+    period: Period = None,
+    jumps: Jumps | Mapping[str, Any] | None = None,
+    function: UserFunction | None = None,
 ) -> Model:
     """Check the formulas and settings of a model, and spell them canonically."""
     entries = _listed(drift)
     if not 1 <= len(entries) <= MAX_DIMENSION:
         raise InputError(f"drift: give between 1 and {MAX_DIMENSION} formulas")
-    variables = formula.coordinates(len(entries))
+    if order not in (1, 2):
+        raise InputError(f"order: must be 1 or 2, not {order!r}")
+    size = order * len(entries)
+    clock = f"x{size + 1}"
+    names = formula.state_names(len(entries), order) | {"t": clock}
+    values = _as_parameters(parameters or {}, names)
+
+    def normalised(row: Sequence[Formula]) -> tuple[str, ...]:
+        return tuple(formula.normalise_with(entry, names, values) for entry in row)
+
     with naming("drift"):
-        drifts = tuple(formula.normalise(entry, variables) for entry in entries)
+        drifts = normalised(entries)
     with naming("diffusion"):
-        rows = _as_matrix(diffusion, len(entries))
-        matrix = tuple(tuple(formula.normalise(entry, variables) for entry in row) for row in rows)
+        matrix = tuple(map(normalised, _as_matrix(diffusion, len(entries))))
+    timed = any(clock in formula.variables_of(entry) for entry in set(drifts).union(*matrix))
+    periods = _as_periods(period, len(entries), values)
+    with naming("jumps"):
+        jumps = _as_jumps(jumps, values)
+    _check_combination(
+        {"order: 2": order == 2, "jumps": jumps, "t in a formula": timed},
+        {"simulator": simulator != "euler", "transform": transform},
+    )
+    _check_combination(
+        {"a period": periods},
+        {"simulator": simulator == "ornstein_uhlenbeck", "transform": transform},
+    )
+    _check_combination(
+        {"a function, which makes the paths itself": function},
+        {
+            "simulator": simulator != "euler",
+            "substeps": substeps,
+            "start": start is not None,
+            "burn_in": burn_in,
+            "transform": transform,
+            "jumps": jumps,
+        },
+    )
     if simulator not in get_args(SimulatorName):
         raise InputError(unknown("simulator", simulator, get_args(SimulatorName)))
     if len(entries) > 1 and (transform or simulator == "beskos_roberts"):
@@ -150,15 +253,94 @@ def build_model(
     if burn_in is not None and not 0 <= burn_in < np.inf:
         raise InputError("burn_in: must be a time of 0 or more")
     with naming("transform"):
-        transforms = _with_derivatives(formula.normalise(transform, variables)) if transform else ()
+        mapping = transform and formula.normalise_with(transform, formula.state_names(1, 1), values)
+        transforms = _with_derivatives(mapping) if mapping else ()
     with naming("drift"):
         slope = formula.derivative(drifts[0]) if simulator == "beskos_roberts" else None
     if simulator != "euler":
         substeps = 1
     elif substeps is not None:
         substeps = whole_number("substeps", substeps)
-    point = None if start is None else _as_point(start, len(entries))
-    return Model(drifts, matrix, simulator, substeps, point, burn_in, transforms, slope)
+    model = Model(
+        drift=drifts,
+        diffusion=matrix,
+        simulator=simulator,
+        substeps=substeps,
+        start=None if start is None else _as_point(start, len(entries), size),
+        burn_in=burn_in,
+        transform=transforms,
+        drift_slope=slope,
+        order=2 if order == 2 else 1,
+        periods=periods,
+        jumps=jumps,
+        timed=timed,
+        function=function,
+        parameters=() if function is None else values,
+    )
+    _check_periodic(model)
+    return model
+
+
+def _check_combination(features: Mapping[str, object], keys: Mapping[str, object]) -> None:
+    """Refuse any of the `keys` that is in use together with any of the `features`."""
+    for feature, present in features.items():
+        for key, used in keys.items():
+            if present and used:
+                raise InputError(f"{key}: cannot be combined with {feature}")
+
+
+def _check_periodic(model: Model) -> None:
+    for axis, period in enumerate(model.periods):
+        if period is None:
+            continue
+        probes = np.random.default_rng(0).uniform(-1, 1, (PERIOD_PROBES, model.size + model.timed))
+        probes[:, axis] *= period / 2
+        turned = probes + period * np.eye(probes.shape[1])[axis]
+        coefficients = FormulaField(tuple(set(model.drift).union(*model.diffusion)))
+        here, there = coefficients(probes), coefficients(turned)
+        if (np.abs(there - here) > PERIOD_TOLERANCE * np.fmax.reduce(np.abs(here))).any():
+            raise InputError(
+                f"period: the formulas do not repeat after {period:.10g} in x{axis + 1}. "
+                "A period may be a formula, such as 2*pi"
+            )
+
+
+def _as_parameters(
+    parameters: Mapping[str, float | str], reserved: Mapping[str, str]
+) -> formula.Parameters:
+    for name, value in parameters.items():
+        if name in reserved or not str(name).isidentifier():
+            raise InputError(f"parameters: {name!r} cannot be the name of a parameter")
+        if not isinstance(value, str) and not (isinstance(value, Real) and np.isfinite(value)):
+            raise InputError(f"parameters: {name} must be a finite number, not {value!r}")
+    return tuple(sorted(parameters.items()))
+
+
+def _as_number(value: Formula, parameters: formula.Parameters) -> float:
+    """A number, or a formula in the parameters."""
+    if not isinstance(value, str):
+        return value
+    return float(formula.evaluate(formula.normalise_with(value, {}, parameters)))
+
+
+def _as_periods(period: Period, dimension: int, parameters: formula.Parameters) -> Periods:
+    entries = [period] * dimension if period is None or np.isscalar(period) else _listed(period)
+    with naming("period"):
+        numbers = [None if entry is None else _as_number(entry, parameters) for entry in entries]
+    return as_periods(numbers, dimension)
+
+
+def _as_jumps(
+    jumps: Jumps | Mapping[str, Any] | None, parameters: formula.Parameters
+) -> Jumps | None:
+    if isinstance(jumps, Mapping):
+        if strangers := [key for key in jumps if key not in JUMP_KEYS]:
+            raise InputError(unknown("key", strangers[0], JUMP_KEYS))
+        if "rate" not in jumps or "sd" not in jumps:
+            raise InputError("give their `rate` and their `sd`")
+        rate, sd = (float(_as_number(jumps[key], parameters)) for key in ("rate", "sd"))
+        jumps = Jumps(rate, sd, jumps.get("law", "gaussian"), jumps.get("df"))
+    return jumps if jumps and jumps.rate and jumps.sd else None
 
 
 def whole_number(name: str, value: float) -> int:
@@ -183,10 +365,14 @@ def _as_matrix(diffusion: Diffusion, dimension: int) -> list[list[Formula]]:
     return rows
 
 
-def _as_point(start: float | Sequence[float], dimension: int) -> tuple[float, ...]:
-    if np.shape(start) not in [(), (dimension,)] or not np.isfinite(start).all():
-        raise InputError(f"start: give one finite number or {dimension} of them")
-    return tuple(np.full(dimension, start, dtype=float).tolist())
+def _as_point(start: float | Sequence[float], dimension: int, size: int) -> tuple[float, ...]:
+    """Velocities that are left out are 0."""
+    if np.shape(start) not in [(), (dimension,), (size,)] or not np.isfinite(start).all():
+        velocities = f", or {size} with the velocities" if size > dimension else ""
+        raise InputError(f"start: give one finite number or {dimension} of them{velocities}")
+    point = np.zeros(size)
+    point[: max(np.size(start), dimension)] = start
+    return tuple(point.tolist())
 
 
 def _with_derivatives(transform: str) -> tuple[str, ...]:

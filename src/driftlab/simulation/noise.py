@@ -18,6 +18,9 @@ class NoiseStream:
 
     def __init__(self, noise: Measurement, seed: int, averaged: int, dimension: int) -> None:
         self.noise, self.averaged, self.dimension = noise, averaged, dimension
+        if not noise.is_white:
+            raise ValueError("only white noise has direct means: use an Observer")
+        self.sd = float(noise.sd)
         self.rng, self.splitting_rng = stream(seed, 0), stream(seed, 1)
 
     def means(self, count: int) -> Array:
@@ -26,7 +29,7 @@ class NoiseStream:
             case "none":
                 return np.zeros(shape)
             case "gaussian":
-                return self.rng.standard_normal(shape) * (self.noise.sd / np.sqrt(q))
+                return self.rng.standard_normal(shape) * (self.sd / np.sqrt(q))
             case "laplace":
                 gains_and_losses = self._gamma_sums(count)
                 return (gains_and_losses[..., 0] - gains_and_losses[..., 1]) / q
@@ -42,7 +45,7 @@ class NoiseStream:
         shape = (count, self.dimension, self.averaged)
         match self.noise.law:
             case "none" | "gaussian":
-                free = self.noise.sd * self.splitting_rng.standard_normal(shape)
+                free = self.sd * self.splitting_rng.standard_normal(shape)
                 draws = free - free.mean(axis=-1, keepdims=True) + self.means(count)[..., None]
             case "laplace":
                 shares = self.splitting_rng.standard_exponential((*shape, 2))
@@ -55,13 +58,13 @@ class NoiseStream:
 
     def _gamma_sums(self, count: int) -> Array:
         """A Laplace draw is a difference of exponentials, whose sums are gamma."""
-        scale = self.noise.sd / np.sqrt(2)
+        scale = self.sd / np.sqrt(2)
         return self.rng.gamma(self.averaged, scale, (count, self.dimension, 2))
 
     def _direct_draws(self, count: int) -> tuple[Array, float, float]:
         """Draws, with the offset and scale that centre them and give them the noise's sd."""
         shape = (count, self.dimension, self.averaged)
         if self.noise.df is None:
-            return self.rng.random(shape), 0.5, self.noise.sd * np.sqrt(12)
+            return self.rng.random(shape), 0.5, self.sd * np.sqrt(12)
         df = self.noise.df
-        return self.rng.standard_t(df, shape), 0.0, self.noise.sd * np.sqrt((df - 2) / df)
+        return self.rng.standard_t(df, shape), 0.0, self.sd * np.sqrt((df - 2) / df)

@@ -25,6 +25,7 @@ EULER_SUBSTEPS = 128  # for each record, however long the span: the pilot need n
 MAX_SUBSTEPS = 2048  # for each record, which bounds the pilot's time
 COARSENESS = 4  # the pilot's steps may be this many times longer than accurate ones
 BURN_IN_SPANS = 4  # in units of the time that the pilot took to forget
+LEAST_JUMPS = 0.25  # for each path in the last span
 QUANTILES = 2048
 NO_LAW = "paths from the origin reach no invariant law: give a `start` or a `burn_in`"
 
@@ -61,9 +62,12 @@ class Span:
 @lru_cache(maxsize=64)
 def schedule(model: Model, dt: float, duration: float) -> Schedule:
     """For paths that are recorded every `dt`, for so long."""
-    burn_in = model.burn_in or 0.0
-    is_stationary = model.start is None and model.dimension == 1
-    seeks_law = model.start is None and model.burn_in is None and model.dimension > 1
+    if model.function is not None:
+        return Schedule(Steps(1), 0.0)
+    # A timed model has had its burn-in, with the clock stopped, by the time that it starts.
+    burn_in = 0.0 if model.timed else model.burn_in or 0.0
+    is_stationary = model.starts_from_known_law
+    seeks_law = model.start is None and model.burn_in is None and not (is_stationary or model.timed)
     if model.simulator != "euler" or (model.substeps is not None and not seeks_law):
         return Schedule(Steps(model.substeps or 1, plain_euler=True), burn_in)
 
@@ -83,12 +87,16 @@ def schedule(model: Model, dt: float, duration: float) -> Schedule:
 @lru_cache(maxsize=1024)
 def rough_substeps(model: Model, dt: float) -> int:
     """Without a pilot, and so without compiling anything: enough to size a job."""
+    if model.function is not None:
+        return 1
     return model.substeps or accuracy.substeps_for(model.dynamics, [first_states(model)], dt)
 
 
 def first_states(model: Model) -> Array:
     """A sample of where paths are at first."""
-    if model.start is None and model.dimension == 1:
+    if model.timed:
+        return np.pad(first_states(model.at_time_zero()), [(0, 0), (0, 1)])
+    if model.starts_from_known_law:
         return model.invariant_quantiles((np.arange(QUANTILES) + 0.5) / QUANTILES)[:, None]
     states = np.tile(model.centre, (PATHS, 1))
     coefficients = [model.dynamics.drift(states[:1]), model.dynamics.variance(states[:1])]
@@ -101,7 +109,9 @@ def _explore(model: Model, dt: float, horizon: float) -> list[Span]:
     spans: list[Span] = []
     for span in _doubling_spans(model, dt, horizon):
         spans.append(span)
-        if span.exploded or (len(spans) > 1 and span.has_forgotten()):
+        # Paths may forget their start before rare jumps have shown where they lead.
+        has_jumped = model.jumps is None or model.jumps.rate * span.duration >= LEAST_JUMPS
+        if span.exploded or (len(spans) > 1 and has_jumped and span.has_forgotten()):
             break
     return spans
 
@@ -117,15 +127,16 @@ def _burn_in(model: Model, dt: float, spans: list[Span]) -> float:
 def _doubling_spans(model: Model, dt: float, horizon: float) -> Iterator[Span]:
     rngs = [stream(0, index) for index in range(PATHS)]
     state = first_states(model)
+    state = state[:: len(state) // PATHS]
     interval = dt / rough_substeps(model, dt)  # between records
     elapsed, substeps = 0.0, 1
 
     def run() -> Span:
         limit = accuracy.drift_limit(model.dynamics, state, interval / substeps)
-        visited = np.empty((PATHS, RECORDS, model.dimension))
+        visited = np.empty((PATHS, RECORDS, model.dynamics.size))
         steps = Steps(substeps, plain_euler=model.substeps is not None, drift_limit=limit)
         numerical_stepper(model.dynamics, steps, state, rngs, interval).fill(visited, 1)
-        return Span(RECORDS * interval, state, visited)
+        return Span(RECORDS * interval, state, model.wrapped(visited))
 
     def coarse_substeps(span: Span) -> int:
         if span.exploded:

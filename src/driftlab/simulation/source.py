@@ -75,11 +75,13 @@ def _points(dimension: int, noises: int) -> list[str]:
         entries = (f"table[row + {j}, lane]" for j in range(length))
         return _function(f"{name}(table, row, lane)", _tuple(entries))
 
+    replaced = (f"value if axis == {j} else x[{j}]" for j in axes)
     return [
         f"DIMENSION, NOISES, ORIGIN = {dimension}, {noises}, {(0.0,) * dimension}",
         loading("load", dimension),
         loading("load_shocks", noises),
         _function("plus(x, factor, y)", _tuple(f"x[{j}] + factor * y[{j}]" for j in axes)),
+        _function("replaced(x, axis, value)", _tuple(replaced)),
     ]
 
 
@@ -125,13 +127,11 @@ def _walls(dynamics: Dynamics) -> list[str]:
     if not crossings:
         return []
     unpacking = f"{_tuple(coordinates(dynamics.size))} = x"
-    replaced = (f"value if axis == {j} else x[{j}]" for j in axes)
     definitions = [
         "confined = kept_inside",
         f"REFLECTING = {walls.faces is not None}",
         "LANES = 1",  # a wall is a branch, which stops the lanes from vectorising
         _function("outside(x, fitted)", " or ".join(crossings), unpacking),
-        _function("replaced(x, axis, value)", _tuple(replaced)),
     ]
     if walls.has_pole:
         limited = (f"min(max(drift[{j}], -limit), limit)" for j in axes)

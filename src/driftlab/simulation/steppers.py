@@ -4,11 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import ModuleType
+from typing import NamedTuple, get_args
 
 import numpy as np
 from numpy.random import Generator
 
 from driftlab.models.dynamics import Dynamics
+from driftlab.models.jumps import JumpLaw, Jumps
 from driftlab.simulation import source
 from driftlab.support.arrays import Array
 
@@ -58,6 +60,60 @@ class Stepper:
                 self.kernels.advance_lanes(rngs, state, *self.settings, averaged, paths)
 
 
+class PackedJumps(NamedTuple):
+    """`Jumps` as the kernel takes them."""
+
+    rate: float  # of all the axes together
+    sd: float
+    law: int
+    df: float
+    axes: Array
+
+    @classmethod
+    def of(cls, dynamics: Dynamics) -> "PackedJumps":
+        jumps = dynamics.jumps or Jumps(rate=0, sd=0)
+        axes = np.array(jumps.axes or range(dynamics.size - dynamics.dimension, dynamics.size))
+        law = get_args(JumpLaw).index(jumps.law)
+        return cls(float(jumps.rate * len(axes)), float(jumps.sd), law, float(jumps.df or 0), axes)
+
+
+class EventStepper:
+    """Steps that end exactly at each jump and each record, however uneven these are.
+
+    There is a generator for each path, or one for all, which is quicker for many short paths.
+    """
+
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        steps: Steps,
+        start: Array,
+        rngs: Sequence[Generator],
+        dt: float,
+        transform: tuple[str, ...] = (),
+    ) -> None:
+        self.rngs, self.dt, self.size = rngs, float(dt), dynamics.size
+        kernels = source.numerical_kernels(dynamics, steps.plain_euler, transform)
+        self.kernel = kernels.advance_through
+        limits = np.array([dt / steps.count, steps.drift_limit])
+        self.settings = (limits, source.packed(dynamics), PackedJumps.of(dynamics))
+        drift = dynamics.flow(start).clip(-steps.drift_limit, steps.drift_limit)
+        state = np.hstack([start, start, drift])
+        self.states = [group.T.copy() for group in np.split(state, len(rngs))]
+
+    def through(self, gaps: Array, averaged: int = 1) -> Array:
+        """The states after each of the gaps (paths, n), with shape (paths, n, size)."""
+        out = np.empty((*gaps.shape, self.size))
+        groups = len(self.rngs)
+        parts = zip(self.rngs, self.states, np.split(gaps, groups), np.split(out, groups))
+        for rng, state, own_gaps, paths in parts:
+            self.kernel(rng, state, *self.settings, own_gaps, averaged, paths)
+        return out
+
+    def fill(self, out: Array, averaged: int) -> None:
+        out[:] = self.through(np.full(out.shape[:2], self.dt), averaged)
+
+
 def numerical_stepper(
     dynamics: Dynamics,
     steps: Steps,
@@ -65,8 +121,10 @@ def numerical_stepper(
     rngs: Sequence[Generator],
     dt: float,
     transform: tuple[str, ...] = (),
-) -> Stepper:
+) -> Stepper | EventStepper:
     """`transform` holds the formula that is recorded in place of the state, if there is one."""
+    if dynamics.jumps:
+        return EventStepper(dynamics, steps, start, rngs, dt, transform)
     h = dt / steps.count
     kernels = source.numerical_kernels(dynamics, steps.plain_euler, transform)
     drift = dynamics.flow(start).clip(-steps.drift_limit, steps.drift_limit)
