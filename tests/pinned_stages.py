@@ -27,6 +27,7 @@ def fit(observations, rng, scale):
         drift=lambda x: slope * x,
         band=lambda x, level: (slope * x - level, slope * x + level),
         candidates=lambda x: np.array([slope * x, -x]),
+        diffusion=lambda x: np.tile(scale * np.eye(x.shape[1]), (len(x), 1, 1)),
         info={"mean": observations.values.mean(), "values": len(observations.values)},
     )
 """
@@ -54,6 +55,7 @@ CONFIG = {
         "averaged": {"delta": 1e-3, "N": 70_000, "block": 20},
     },
     "estimators": {},
+    "losses": {"sup": "sup", "l1": "l1", "sigma": "diffusion"},
     "grid": [
         {"models": ["well"], "noises": ["gaussian"], "schemes": ["ladder"]},
         {"models": ["euler"], "schemes": ["averaged"], "estimators": ["stored"]},
@@ -70,7 +72,7 @@ def numbers(study):
     study.run()
     study.report()
     root = study.root
-    summaries = ("summary", "comparisons", "rates")
+    summaries = ("summary", "comparisons", "rates", "pointwise")
     shown = sorted(set(root.glob("tables/*.csv")) - {root / "tables/run_times.csv"})
     return {
         "simulate": _series(root, "paths") | _series(root, "test_paths"),

@@ -85,7 +85,7 @@ def test_a_flipped_byte_is_refused_or_harmless(tmp_path):
 def test_every_table_of_a_study_is_stamped(study):
     study.run()
     stamps = [pq.read_schema(path).metadata for path in study.root.rglob("*.parquet")]
-    assert [stamp[b"driftlab_format"] for stamp in stamps] == [b"1"] * 6
+    assert [stamp[b"driftlab_format"] for stamp in stamps] == [b"1"] * 7
 
 
 def test_the_published_schema_has_the_configs_keys():

@@ -45,7 +45,7 @@ def test_its_tables_outlast_a_failed_run_and_are_replaced_by_a_whole_one(old, ca
     del old.config["estimators"]["mine"]
     assert "Report: " in old.snakemake()
     after = shown(old)
-    assert after.keys() == before.keys()
+    assert after.keys() >= before.keys()
     assert after[old.root / "report.html"] != before[old.root / "report.html"]
     clean(old.write())
     assert "Removed 0" not in capsys.readouterr().out
@@ -65,7 +65,7 @@ def test_its_tables_outlast_a_run_that_is_stopped_while_it_writes_them(old, monk
         old.run()
     assert shown(old) == before
     old.run()
-    assert shown(old).keys() == before.keys()  # the report too stays until there is a new one
+    assert shown(old).keys() >= before.keys()  # the report too stays until there is a new one
 
 
 def test_some_cells_alone_do_not_replace_its_tables(old):

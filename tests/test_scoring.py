@@ -16,7 +16,7 @@ EVEN = np.linspace(-1, 1, 20_001)[:, None]
 def score(domain=(-1, 1), **estimate):
     """Against the drift −x, at points that are uniform on [−1, 1]."""
     scorer = Scorer(build_model("-x"), np.array([domain], dtype=float), [0])
-    means = Observations(EVEN, 1.0, np.array([0, len(EVEN)]))
+    means = Observations(EVEN, 1.0, np.array([0, len(EVEN)]), block=1)
     return scorer.score(SimpleNamespace(**estimate), means, EVEN)
 
 

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 from driftlab.study.design.cells import Cell, resolve_cells
 from driftlab.study.design.config import StudyConfig, load_config
 from driftlab.study.design.grid import Grid
+from driftlab.study.design.losses import Losses, resolve_losses
 from driftlab.study.folder import layout, notes
 from driftlab.study.records import keys
 from driftlab.study.records.codec import to_json
@@ -33,6 +34,7 @@ SomeSpec = TypeVar("SomeSpec", bound=Spec)
 class Plan:
     config: StudyConfig
     cells: list[Cell]
+    losses: Losses
     specs: dict[str, Spec] = field(default_factory=dict)  # by name, each after its inputs
     fits: list[list[FitSpec]] = field(default_factory=list)  # the fit jobs of each cell
 
@@ -56,7 +58,8 @@ class Plan:
             truths={cell.model: cell.process.truth for cell in self.cells},
             config=config.as_read(),
             versions=keys.STAGE_VERSIONS | built_in,
-            losses=config.losses,
+            losses=self.losses.references,
+            loss_code=self.losses.code,
             reference=config.reference,
             names={axis: config.display_names(axis) for axis in layout.AXES},
         )
@@ -151,7 +154,8 @@ def load_plan(paths: Sequence[Path], overrides: Mapping[str, object] | None = No
     grid = Grid(config)
     fewest_jobs = grid.cells * math.ceil(config.replicates / REPLICATES_PER_JOB)
     _check_jobs(fewest_jobs)  # before the cells are made, which takes time
-    plan = Plan(config, resolve_cells(config, grid, Path(paths[0]).parent))
+    folder = Path(paths[0]).parent
+    plan = Plan(config, resolve_cells(config, grid, folder), resolve_losses(config, folder))
     _check_jobs(_count_jobs(plan))
     jobs = _Jobs(plan)
     for cell in plan.cells:

@@ -22,7 +22,7 @@ CHECKSUMS = "work/checksums.json"
 STAMPS = "work/stamps.json"
 LIBRARY = "work/library"
 REPORT = "report.html"
-TABLES = ("replicates", "curves", "comparisons", "rates", "printed", "summary")
+TABLES = ("replicates", "curves", "pointwise", "comparisons", "rates", "printed", "summary")
 PER_REPLICATE = ("replicates", "curves")  # always written, and too long for CSV
 FOLDERS = ("tables", "figures", "logs", "work")
 # The files of work/ and logs/ whose names have no key, and so might also be a user's.

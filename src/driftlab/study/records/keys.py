@@ -10,8 +10,8 @@ from driftlab.study.records.codec import identity
 STAGE_VERSIONS = {
     "simulate": 1,
     "observe": 1,
-    "fit": 1,  # what an estimator is given, and how it is scored
-    "summarise": 1,
+    "fit": 2,  # what an estimator is given, and how it is scored
+    "summarise": 2,
     "report": 1,
 }
 KEY_DIGITS = 16  # hexadecimal: 64 bits, which also make a seed

@@ -57,6 +57,7 @@ class Manifest:
     config: dict[str, object]  # as it was read, to be shown and compared
     versions: dict[str, int]  # of the stages and the built-in estimators
     losses: dict[str, str] = field(default_factory=dict)  # by label
+    loss_code: dict[str, str] = field(default_factory=dict)  # the key of each that is a plug-in
     reference: str | None = None  # the label of the estimator that the others are compared with
     # Display names, by axis and then by the label in a cell's `entries`. Only those given.
     names: dict[str, dict[str, str]] = field(default_factory=dict)

@@ -3,23 +3,28 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from driftlab.study.records.sample import Sample
+
 Scalar = bool | int | float | str | None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
-    """Of one estimate. docs/studies.md defines them. None where there is no such figure."""
+    """Of one estimate. docs/results.md defines them. None where there is no such figure."""
 
     block: int | None = None
     risk: float | None = None
     l2_risk: float | None = None
     oracle_ratio: float | None = None
     coverage: float | None = None
+    # Further figures against the truth. Each gets a column, with a mean and an error.
+    measures: dict[str, float] = field(default_factory=dict)
     info: dict[str, Scalar] = field(default_factory=dict)
     # Curves on the job's grid.
     drift: list[float] | None = None
     lower: list[float] | None = None
     upper: list[float] | None = None
+    sample: Sample | None = None  # for the losses
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -181,9 +181,9 @@ class Job:
             return Fitted(estimate, self.watch.now() - began)
 
     def _score(self, replicate: int, fitted: Fitted) -> Outcome:
-        means = inputs.stored_observations(self.spec, self.stored[replicate]).block_means()
+        observations = inputs.stored_observations(self.spec, self.stored[replicate])
         with self.watch.limit(self.time_limit):  # the estimate's own methods may hang too
-            scores = self.scorer.score(fitted.estimate, means, self.tests[replicate])
+            scores = self.scorer.score(fitted.estimate, observations, self.tests[replicate])
         return Outcome(replicate=replicate, status="ok", seconds=fitted.seconds, **vars(scores))
 
     def _is_finite(self, replicate: int) -> bool:

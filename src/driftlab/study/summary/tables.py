@@ -1,7 +1,6 @@
 """From the fits of a study to its tables."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import combinations
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,20 +8,20 @@ import pandas as pd
 
 from driftlab.study.folder import layout, notes, outputs
 from driftlab.study.folder.locks import publishing
+from driftlab.study.records import columns
+from driftlab.study.records.columns import CELL, OUTCOME, PRINTED, SCORES
 from driftlab.study.records.manifest import CellEntry, Manifest
 from driftlab.study.records.notes import Published
 from driftlab.study.records.results import FitResults, Outcome
+from driftlab.study.summary.comparisons import paired_comparisons
+from driftlab.study.summary.errors import standard_error
+from driftlab.study.summary.losses import load_losses, with_losses
+from driftlab.study.summary.pointwise import bias_and_variance
 from driftlab.study.summary.rates import rate_table
 from driftlab.support.arrays import Array
 from driftlab.support.tables import write_csv, write_parquet
 
-SETTING = ["model", "noise", "scheme", "delta", "N"]
-CELL = ["model", "noise", "scheme", "estimator", "delta", "N"]
-SCORES = ["risk", "l2_risk", "oracle_ratio", "coverage", "seconds"]
-OUTCOME = ["replicate", "status", "block", *SCORES, "error", "traceback"]
-COLUMNS = [*CELL, *OUTCOME]
-SUMMARY_COLUMNS = ["T", "q", "replicates", "failed", "flagged"]
-PRINTED = ["risk", "oracle_ratio", "m", "r"]
+SETTING = columns.SETTING
 UNFINISHED = "its job has not finished; if it began, logs/ says why"
 
 Row = dict[str, object]  # of a table, whose columns depend on the estimators
@@ -56,27 +55,57 @@ def _write(root: Path, tables: dict[str, pd.DataFrame]) -> None:
 
 
 def _tables(root: Path, manifest: Manifest) -> dict[str, pd.DataFrame]:
-    rows, summaries, curves = [], [], []
+    losses = load_losses(manifest)
+    taken = {*losses, *_swept_outside_estimators(manifest)}
+    rows, summaries, curves, pointwise = [], [], [], []
     for cell in manifest.cells:
         labels = _columns(cell, CELL)
         jobs = [results for name in cell.fits if (results := notes.fit_results(root, name))]
-        outcomes = _every_outcome(jobs, manifest.replicates)
-        infos = [_named_apart(outcome.info, "info") for outcome in outcomes]
-        for outcome, info in zip(outcomes, infos):
-            rows.append(labels | _columns(outcome, OUTCOME) | info)
+        outcomes = _every_outcome(jobs, cell.replicates or manifest.replicates)
+        outcomes = [with_losses(outcome, losses) for outcome in outcomes]
+        extras = [_extras(outcome, taken) for outcome in outcomes]
+        for outcome, extra in zip(outcomes, extras):
+            rows.append(labels | _columns(outcome, OUTCOME) | extra)
         for results in jobs:
             curves += [labels | row for row in _curves(results)]
-        summaries.append(labels | _summarise(cell, outcomes, infos))
-    replicates = _table(rows)
-    replicates = replicates.reindex(columns=list(dict.fromkeys([*COLUMNS, *replicates])))
+        summary_row = labels | _summarise(cell, outcomes, extras, losses)
+        if drifts := [outcome.drift for outcome in outcomes if outcome.drift]:
+            grid, truth = jobs[0].grid, jobs[0].truth
+            at_points, integrated = bias_and_variance(np.array(drifts) - truth)
+            places = {"x": grid, "truth": truth, "replicates": len(drifts)}
+            pointwise.append(pd.DataFrame(labels | places | at_points))
+            summary_row |= integrated
+        # A swept setting owns its column, even where the estimator reports one of the same name.
+        swept = {columns.of_swept(name, losses): value for name, value in cell.swept.items()}
+        summaries.append(summary_row | swept)
+    replicates = _table(rows, first=[*CELL, *OUTCOME, *losses])
     replicates = replicates.astype({"error": "string", "traceback": "string"})
     summary = _table(summaries)
 
-    tables = {"summary": summary, "comparisons": paired_comparisons(replicates)}
+    tables = {"summary": summary, "comparisons": paired_comparisons(replicates, manifest)}
     tables["rates"] = rate_table(replicates, manifest)
+    if pointwise:
+        tables["pointwise"] = pd.concat(pointwise, ignore_index=True)
     if manifest.printed:
         tables["printed"] = beside_printed(summary, manifest.printed)
     return tables | {"replicates": replicates, "curves": pd.DataFrame(curves)}
+
+
+def _swept_outside_estimators(manifest: Manifest) -> set[str]:
+    """An estimate of a swept parameter must not be mistaken for its true value."""
+    return {
+        name
+        for cell in manifest.cells
+        for axis, swept in cell.sweeps.items()
+        if axis != "estimator"
+        for name in swept
+    }
+
+
+def _extras(outcome: Outcome, taken: Collection[str]) -> Row:
+    """The columns that depend on the study and on the estimator."""
+    info = {columns.of_info(name, taken): value for name, value in outcome.info.items()}
+    return {**info, **outcome.measures}
 
 
 def _columns(record: CellEntry | Outcome, names: Iterable[str]) -> Row:
@@ -102,26 +131,17 @@ def _curves(results: FitResults) -> Iterator[Row]:
             yield {**truth, "replicate": outcome.replicate, **arrays}
 
 
-def _named_apart(values: Mapping[str, object], prefix: str) -> Row:
-    """An estimator's own names must not replace the standard columns."""
-    taken = {*COLUMNS, *SUMMARY_COLUMNS}
-    return {
-        f"{prefix}_{k}" if k in taken or k.endswith(("_se", "_median")) else k: v
-        for k, v in values.items()
-    }
-
-
-def _table(rows: list[Row]) -> pd.DataFrame:
+def _table(rows: list[Row], first: Iterable[str] = ()) -> pd.DataFrame:
+    """It has the `first` columns even where no row does."""
     table = pd.DataFrame(rows)
+    table = table.reindex(columns=list(dict.fromkeys([*first, *table])))
     mixed = [name for name in table if table[name].dtype == object and name != "flagged"]
     return table.assign(**{name: table[name].map(str, na_action="ignore") for name in mixed})
 
 
-def standard_error(values: Array) -> float:
-    return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else np.nan
-
-
-def _summarise(cell: CellEntry, outcomes: list[Outcome], infos: list[Row]) -> Row:
+def _summarise(
+    cell: CellEntry, outcomes: list[Outcome], extras: list[Row], losses: Collection[str]
+) -> Row:
     def numbers(rows: list[Row], name: str) -> Array:
         return np.array([row[name] for row in rows if isinstance(row.get(name), float | int)])
 
@@ -137,37 +157,16 @@ def _summarise(cell: CellEntry, outcomes: list[Outcome], infos: list[Row]) -> Ro
         "flagged": failed > 0,
     }
     measures = {name: numbers(results, name) for name in SCORES}
-    for name in dict.fromkeys(name for info in infos for name in info):
-        if len(values := numbers(infos, name)):
+    measures |= {label: numbers(extras, label) for label in losses}
+    for name in dict.fromkeys(name for extra in extras for name in extra):
+        if len(values := numbers(extras, name)):
             measures[name] = values
     for name, values in measures.items():
         summary[name] = values.mean() if len(values) else np.nan
         summary[f"{name}_se"] = standard_error(values)
-        if name.endswith("risk"):
+        if name.endswith("risk") or name in losses:
             summary[f"{name}_median"] = np.median(values) if len(values) else np.nan
-    # A swept setting owns its column, even where the estimator reports one of the same name.
-    return summary | _named_apart(cell.swept, "setting")
-
-
-def paired_comparisons(replicates: pd.DataFrame) -> pd.DataFrame:
-    """Each pair of estimators on the replicates where both succeeded, which share their paths."""
-    rows = []
-    for setting, group in replicates.groupby(SETTING, sort=False):
-        names, risk = group["estimator"].to_numpy(), group["risk"].to_numpy()
-        risks = {name: risk[names == name] for name in dict.fromkeys(names)}
-        for first, second in combinations(risks, 2):
-            both = np.isfinite(risks[first] + risks[second])
-            if both.any():
-                a, b = risks[first][both], risks[second][both]
-                ratio = a.mean() / b.mean() if b.any() else np.nan
-                pair = {"estimator": first, "against": second, "pairs": len(a)}
-                rows.append(
-                    dict(zip(SETTING, setting))
-                    | pair
-                    | {"difference": (a - b).mean(), "difference_se": standard_error(a - b)}
-                    | {"ratio": ratio, "ratio_se": standard_error(a - ratio * b) / (b.mean() or 1)}
-                )
-    return pd.DataFrame(rows)
+    return summary
 
 
 def beside_printed(summary: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -175,7 +174,8 @@ def beside_printed(summary: pd.DataFrame, source: str) -> pd.DataFrame:
     keys = ["model", "noise", "delta", "N", "block"]
     printed = pd.read_csv(Path(__file__).parents[1] / f"{source}.csv", comment="#")
     printed = printed.rename(columns={name: f"printed_{name}" for name in PRINTED})
-    both = summary.astype({"block": float}).merge(printed.astype({"block": float}), on=keys)
+    one_track = summary[summary["tracks"] == 1].astype({"block": float})
+    both = one_track.merge(printed.astype({"block": float}), on=keys)
     both = both.assign(ratio=both["risk"] / both["printed_risk"]).astype({"block": int})
     figures = [column for name in PRINTED for column in (name, f"{name}_se", f"printed_{name}")]
     return both.reindex(columns=[*keys, "estimator", "failed", "ratio", *figures])
