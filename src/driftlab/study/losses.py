@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from driftlab.estimators.plugins import load_function
 from driftlab.study.records.sample import Packed, Sample
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, unknown
+from driftlab.support.user_code import load_function
 
 
 class NotGivenError(Exception):

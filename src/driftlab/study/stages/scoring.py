@@ -31,15 +31,15 @@ class Scorer:
         self.target = Target(model, domain, components)
         low, high = domain.T
         # The curves run along the first axis, through the centre of the domain.
-        line = np.tile(domain.mean(axis=1), (GRID_POINTS, 1))
-        line[:, 0] = np.linspace(low[0], high[0], GRID_POINTS)
-        self.grid = self.target.at_rest(line).z
+        self.grid = np.tile(domain.mean(axis=1), (GRID_POINTS, 1))
+        self.grid[:, 0] = np.linspace(low[0], high[0], GRID_POINTS)
+        self.on_grid = self.target.at_rest(self.grid)
         probes = np.random.default_rng(0).uniform(low, high, (SUP_PROBES, len(domain)))
-        sizes = np.abs(self.target.drift(self.target.at_rest(np.concatenate([probes, line]))))
+        sizes = np.abs(self.target.drift(self.target.at_rest(np.concatenate([probes, self.grid]))))
         self.largest_drift = np.nanmax(sizes, axis=0)
 
     def true_curve(self) -> list[float]:
-        return self.target.drift(States(self.grid, np.zeros(GRID_POINTS)))[:, 0].tolist()
+        return self.target.drift(self.on_grid)[:, 0].tolist()
 
     def score(
         self,
@@ -51,16 +51,14 @@ class Scorer:
         """Risks sum over the points in the domain, and divide by the number of all points."""
         self._check_order(estimate)
         target = self.target
-        tests = target.wrapped(
-            States(test, np.zeros(len(test)) if test_times is None else test_times)
-        )
+        tests = target.states(test, test_times)
         means, block = target.block_means(observations)
         points = tests if target.order == 2 else means  # the data shows no velocities
         tested = target.holds(tests)
         scored, scored_tests = points.at(target.holds(points)), tests.at(tested)
         x = scored.z
 
-        everywhere = np.concatenate([x, scored_tests.z, self.grid])
+        everywhere = np.concatenate([x, scored_tests.z, self.on_grid.z])
         drift = self._scored_components(estimate.drift(everywhere), everywhere)
         at_x, at_test, curve = np.split(drift, [len(x), len(drift) - GRID_POINTS])
         if not (np.isfinite(at_x).all() and np.isfinite(at_test).all()):
@@ -124,7 +122,7 @@ class Scorer:
         """With the band's two edges at the kept points."""
         central = points.at(inside(np.quantile(points.z, CENTRAL, axis=0).T, points.z))
         judged = central.at(slice(None, None, max(1, len(central.z) // COVERAGE_POINTS)))
-        everywhere = np.concatenate([self.grid, judged.z, kept.z])
+        everywhere = np.concatenate([self.on_grid.z, judged.z, kept.z])
         edges = estimate.band(everywhere, LEVEL)
         lower, upper = (self._scored_components(edge, everywhere) for edge in edges)
         rows = slice(GRID_POINTS, GRID_POINTS + len(judged.z))

@@ -8,6 +8,8 @@ import numpy as np
 
 from driftlab.data.observations import Observations
 from driftlab.estimators.settings import inside
+from driftlab.models.diffusion import FormulaDiffusion
+from driftlab.models.formula import evaluate_at
 from driftlab.simulation.model import Model
 from driftlab.support.arrays import Array
 
@@ -30,38 +32,54 @@ class Target:
         self.model = model
         self.domain = domain
         self.components = components
-        self.order = model.dynamics.order
-        self.is_bounded = self.order == 1  # whether the domain bounds all that b depends on
-        self.periods = {j: period for j, period in enumerate(model.dynamics.periods) if period}
+        self.order = model.order
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether the domain bounds all that the drift depends on."""
+        return self.order == 1 and not self.model.timed
 
     def drift(self, states: States) -> Array:
-        return self.model.true_drift(states.z)[:, self.components]
+        return self.model.true_drift(states.z, states.t)[:, self.components]
 
     def sigma(self, states: States) -> Array:
         """Of each scored component: the square root of the diagonal of σσ′."""
-        return np.sqrt(self.model.dynamics.variance(states.z))[:, self.components]
+        model = self.model
+        z, slope = states.z, np.ones(len(states.z))
+        if model.transform:  # by Itô's formula, X = f(Z) has the diffusion f′(Z) σ(Z)
+            z = model._untransform(z[:, 0])[:, None]
+            slope = evaluate_at(model.transform[1], z)
+        if model.timed:
+            z = np.column_stack([z, states.t])
+        scored = FormulaDiffusion(tuple(model.diffusion[j] for j in self.components))
+        with np.errstate(all="ignore"):
+            return np.linalg.norm(scored(z), axis=2) * np.abs(slope)[:, None]
 
     def holds(self, states: States) -> Array:
-        """Whether each lies in the domain, which bounds the positions alone."""
-        return inside(self.domain, states.z[:, : len(self.domain)])
+        """Whether each position lies in the domain, give or take whole periods."""
+        x = states.z[:, : len(self.domain)].copy()
+        for j, period in enumerate(self.model.periods):
+            if period:
+                low = self.domain[j, 0]
+                x[:, j] = low + (x[:, j] - low) % period
+        return inside(self.domain, x)
+
+    def states(self, z: Array, t: Array | None = None) -> States:
+        """With each angle in the turn that the data comes in. Only a timed model needs `t`."""
+        if t is None and self.model.timed:
+            raise ValueError("this model depends on the time, so its states need theirs")
+        return States(self.model.wrapped(z), np.zeros(len(z)) if t is None else t)
 
     def at_rest(self, x: Array) -> States:
         """These positions at time 0, and at order 2 with no velocity."""
-        return States(np.hstack([x, np.zeros_like(x)]) if self.order == 2 else x, np.zeros(len(x)))
-
-    def wrapped(self, states: States) -> States:
-        """Each angle moves by whole periods into the turn that begins where the domain does."""
-        if not self.periods:
-            return states
-        z = states.z.copy()
-        for j, period in self.periods.items():
-            low = self.domain[j, 0]
-            z[:, j] = low + (z[:, j] - low) % period
-        return States(z, states.t)
+        z = np.hstack([x, np.zeros_like(x)]) if self.order == 2 else x
+        return self.states(z, np.zeros(len(x)))
 
     def block_means(self, observations: Observations) -> tuple[States, int]:
         """Those at which the risk is taken, and the number of points that each averages."""
-        means = self._unwrapped(observations).block_means().present()
+        if self.model.timed:
+            observations = _stamped(observations)
+        means = replace(observations, periods=self.model.periods).block_means().present()
         lengths = np.diff(means.bounds)
         position = np.arange(len(means.values)) - np.repeat(means.bounds[:-1], lengths)
         rows = np.flatnonzero(position < np.repeat(np.maximum(lengths - LAGGED, 1), lengths))
@@ -70,17 +88,16 @@ class Target:
             rows = rows[:: math.ceil(len(rows) / most)]
         else:
             rows = rows[spread(len(rows), most)]
-        return self.wrapped(States(means.values[rows], np.zeros(len(rows)))), means.averaged
+        times = means.clock()[rows] if self.model.timed else None
+        return self.states(means.values[rows], times), means.averaged
 
-    def _unwrapped(self, observations: Observations) -> Observations:
-        """The mean of two angles on either side of the cut would lie half a turn from both."""
-        if not self.periods:
-            return observations
-        values = observations.values.copy()
-        present = ~np.isnan(values).any(axis=1)
-        for j, period in self.periods.items():
-            values[present, j] = np.unwrap(values[present, j], period=period)
-        return replace(observations, values=values)
+
+def _stamped(observations: Observations) -> Observations:
+    """With each value's time since the start of its track. A mean lies amid its points."""
+    if observations.stamps is not None:
+        return observations
+    middle = observations.dt * (1 - 1 / observations.averaged) / 2
+    return replace(observations, stamps=np.concatenate(observations.times) + middle)
 
 
 def spread(count: int, most: int) -> Array:
