@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from driftlab.cli.terminal import check_outputs, number, progress
-from driftlab.support.errors import InputError
+from driftlab.support.errors import InputError, naming
 
 if TYPE_CHECKING:
+    from driftlab.data.inputs import Period
     from driftlab.estimators.contract import Estimator
 
 
@@ -45,6 +46,10 @@ def fit(
     ] = None,
     log: Annotated[bool, option("Fit the natural logarithm of the values.", "--log")] = False,
     centre: Annotated[bool, option("Subtract each track's mean.", "--centre", "--center")] = False,
+    period: Annotated[
+        list[str] | None,
+        option("Such as 360 or 2*pi, or none. Give one, or one per coordinate.", metavar="P"),
+    ] = None,
     decimal: Annotated[Literal["point", "comma"] | None, option("The decimal mark.")] = None,
     missing: Annotated[
         list[str] | None, option("A further mark for a missing value.", metavar="TEXT")
@@ -97,6 +102,7 @@ def fit(
             day_first=day_first,
             log=log,
             centre=centre,
+            period=_period(period or []),
             decimal=decimal,
             missing=missing or (),
             blank_lines=blank_lines,
@@ -130,6 +136,16 @@ def _estimator(method: str, saving: bool) -> "Estimator":
     if saving:
         check_savable(estimator.name, estimator.version)
     return estimator
+
+
+def _period(texts: list[str]) -> "Period":
+    from driftlab.models.formula import as_number
+
+    with naming("--period"):
+        periods = [None if text.lower() == "none" else as_number(text) for text in texts]
+    if len(periods) != 1:
+        return periods or None
+    return False if periods[0] is None else periods[0]
 
 
 def _settings(pairs: list[str]) -> dict[str, object]:

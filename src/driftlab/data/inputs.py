@@ -1,13 +1,18 @@
 """From what a user holds in Python to `Observations`."""
 
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
 
 from driftlab.data.observations import Observations
+from driftlab.data.periods import recognise
+from driftlab.models.circle import as_periods
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
+Period = float | Sequence[float | None] | Literal[False] | None
 MAX_DIMENSION = 100  # a wider array is more likely a table with a track in each row
 EVEN_TOLERANCE = 1e-4  # of a step: what writing times with few digits may cause
 
@@ -62,6 +67,26 @@ def timed_observations(
     if np.ptp(steps) <= EVEN_TOLERANCE * steps.mean():
         return Observations(values, float(steps.mean()), bounds, block=block)
     return Observations(values, float(np.median(steps[steps > 0])), bounds, stamps, block=block)
+
+
+def with_periods(data: Observations, period: Period) -> tuple[Observations, list[str]]:
+    """The data with the periods that are given, known or plain to see, and notes on the last.
+
+    False puts every coordinate on a line.
+    """
+    if period is not None:
+        periods = () if period is False else as_periods(period, data.dimension)
+        return replace(data, periods=periods), []
+    if any(data.periods) or data.repairs is not None:
+        return data, []
+    found = [recognise(column, data.bounds) for column in data.values.T]
+    notes = [
+        f"The values{f' of coordinate {axis + 1}' if len(found) > 1 else ''} wrap round, so they "
+        f"are taken to have the period {length:.6g}. Set `period` if that is wrong."
+        for axis, length in enumerate(found)
+        if length is not None
+    ]
+    return (replace(data, periods=tuple(found)) if notes else data), notes
 
 
 def column_names(y: Any) -> list[str] | None:

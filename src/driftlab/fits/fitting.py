@@ -7,7 +7,13 @@ from typing import Any, Literal
 import numpy as np
 
 from driftlab.data.cleaning import clean
-from driftlab.data.inputs import as_observations, column_names, is_timed_in_seconds
+from driftlab.data.inputs import (
+    Period,
+    as_observations,
+    column_names,
+    is_timed_in_seconds,
+    with_periods,
+)
 from driftlab.data.observations import Observations
 from driftlab.estimators.registry import Method, resolve
 from driftlab.estimators.results import Estimate
@@ -26,6 +32,7 @@ def fit(
     times: Any = None,
     method: Method | None = None,
     block: int | Literal["auto"] | None = None,
+    period: Period = None,
     seed: int = 0,
     **settings: object,
 ) -> Fit:
@@ -42,6 +49,8 @@ def fit(
             "package.module:fit". The default is "likelihood" up to two coordinates, and
             "network" above.
         block: The number of points per block mean. If omitted it is chosen from the data.
+        period: For values that wrap round, such as 360: one, or one for each coordinate with None
+            for those on a line. If omitted, plain wrapping is recognised; False turns that off.
         seed: For methods that draw at random.
         **settings: The method's settings.
 
@@ -65,7 +74,8 @@ def fit(
         observations = as_observations(y, dt, times, size)
         time_unit = "s" if is_timed_in_seconds(y, dt, times) else None
         labels = Labels(column_names(y), time_unit)
-    return fit_observations(observations, method, seed, settings, labels)
+    observations, notes = with_periods(observations, period)
+    return fit_observations(observations, method, seed, settings, labels._replace(notes=notes))
 
 
 def fit_observations(
@@ -80,7 +90,8 @@ def fit_observations(
     estimator = resolve(method)
     cleaned = clean(observations)  # the record, too, needs to know what was done
     estimate = estimator.fit(cleaned, np.random.default_rng(seed), **settings)
-    record = Record.of(observations, cleaned, labels)
+    shown = replace(cleaned, values=cleaned.wrapped(cleaned.values))
+    record = Record.of(observations, shown, labels)
     _check_result(estimator.name, estimate, record.sample)
     return Fit(estimator.name, estimate, record, estimator.version)
 

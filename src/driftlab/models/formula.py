@@ -189,6 +189,13 @@ def evaluate(formula: str, **variables: Any) -> Any:
         return _fold(_tree(formula), FUNCTIONS | variables, np.float64)
 
 
+def as_number(value: str | float, parameters: Parameters = ()) -> float:
+    """A number, or the value of a formula without variables, such as 2*pi."""
+    if not isinstance(value, str):
+        return value
+    return float(evaluate(normalise_with(value, {}, parameters)))
+
+
 def state_scope(z: Array) -> dict[str, Array]:
     """A normalised formula calls the entries of the state x1, x2, …"""
     return dict(zip(coordinates(z.shape[1]), z.T))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from driftlab.data.inputs import Period
 from driftlab.support.errors import InputError
 
 
@@ -21,6 +22,7 @@ class ReadOptions:
     day_first: bool | None = None
     log: bool = False
     centre: bool = False
+    period: Period = None
     decimal: Literal["point", "comma"] | None = None
     missing: Sequence[str] = ()
     blank_lines: Literal["skip", "gap"] | None = None

@@ -1,10 +1,11 @@
 """The steps of reading a file, from its path to its observations."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from driftlab.data.inputs import with_periods
 from driftlab.data.observations import Observations
 from driftlab.data.reading.files import read_table
 from driftlab.data.reading.options import ReadOptions
@@ -12,6 +13,7 @@ from driftlab.data.reading.roles import Roles, assign_roles
 from driftlab.data.reading.sentinels import missing_codes
 from driftlab.data.reading.table import Column, Table, count_rows
 from driftlab.data.reading.timeline import arrange
+from driftlab.models.circle import as_periods
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, naming
 
@@ -22,7 +24,11 @@ class Reading:
     names: list[str]
     time_unit: str | None
     notes: list[str]
-    periods: list[float | None]  # of each coordinate, where the file states one
+
+    @property
+    def periods(self) -> list[float | None]:
+        """Of each coordinate."""
+        return list(self.observations.periods or [None] * self.observations.dimension)
 
 
 def read_observations(path: Path, options: ReadOptions) -> Reading:
@@ -31,17 +37,25 @@ def read_observations(path: Path, options: ReadOptions) -> Reading:
         roles = assign_roles(table, options)
         values = np.column_stack([_values(table, column, options) for column in roles.values])
         observations, unit = arrange(table, roles, values, options)
+        stated = as_periods(_periods(roles, options), observations.dimension)
+        observations, notes = with_periods(replace(observations, periods=stated), options.period)
+    table.notes.extend(notes)
     if options.centre:
-        for track in observations.tracks:
-            if (present := ~np.isnan(track).any(axis=1)).any():
-                track -= track[present].mean(axis=0)
+        observations = _centred(observations)
         table.notes.append(
             "Each track is centred on its own mean. In short tracks this makes the drift look "
             "stronger than it is."
         )
-    return Reading(
-        observations, _names(roles, options), unit, table.notes, _periods(roles, options)
-    )
+    return Reading(observations, _names(roles, options), unit, table.notes)
+
+
+def _centred(observations: Observations) -> Observations:
+    """Tracks that are shifted by different amounts share no circle, so they are unwrapped."""
+    data = observations.unwrapped()
+    for track in data.tracks:
+        if (present := ~np.isnan(track).any(axis=1)).any():
+            track -= track[present].mean(axis=0)
+    return replace(data, centred=True, periods=(), window_starts=())
 
 
 def _periods(roles: Roles, options: ReadOptions) -> list[float | None]:
