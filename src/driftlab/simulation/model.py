@@ -13,7 +13,7 @@ from driftlab.models.circle import Periods, as_periods, wrap
 from driftlab.models.diffusion import ZERO, FormulaDiffusion
 from driftlab.models.dynamics import Dynamics
 from driftlab.models.fields import FormulaField
-from driftlab.models.formula import evaluate_at
+from driftlab.models.formula import as_number, evaluate_at
 from driftlab.models.invariant import attractor, circle_cdf, invariant_cdf, real_line
 from driftlab.models.jumps import Jumps
 from driftlab.models.walls import find_walls
@@ -316,17 +316,10 @@ def _as_parameters(
     return tuple(sorted(parameters.items()))
 
 
-def _as_number(value: Formula, parameters: formula.Parameters) -> float:
-    """A number, or a formula in the parameters."""
-    if not isinstance(value, str):
-        return value
-    return float(formula.evaluate(formula.normalise_with(value, {}, parameters)))
-
-
 def _as_periods(period: Period, dimension: int, parameters: formula.Parameters) -> Periods:
     entries = [period] * dimension if period is None or np.isscalar(period) else _listed(period)
     with naming("period"):
-        numbers = [None if entry is None else _as_number(entry, parameters) for entry in entries]
+        numbers = [None if entry is None else as_number(entry, parameters) for entry in entries]
     return as_periods(numbers, dimension)
 
 
@@ -338,7 +331,7 @@ def _as_jumps(
             raise InputError(unknown("key", strangers[0], JUMP_KEYS))
         if "rate" not in jumps or "sd" not in jumps:
             raise InputError("give their `rate` and their `sd`")
-        rate, sd = (float(_as_number(jumps[key], parameters)) for key in ("rate", "sd"))
+        rate, sd = (float(as_number(jumps[key], parameters)) for key in ("rate", "sd"))
         jumps = Jumps(rate, sd, jumps.get("law", "gaussian"), jumps.get("df"))
     return jumps if jumps and jumps.rate and jumps.sd else None
 

@@ -97,8 +97,7 @@ def simulate(
     n, count = check_size(dt, n, paths, model.dimension)
     check_steps(model, dt, n, count)
     run = Paths(model, dt, n, [stream(seed, index) for index in range(count)])
-    if run.failures:
-        raise InputError(next(iter(run.failures.values())))
+    run.raise_failure()
     x = run.advance(n)
     if run.exploded(x).any():
         raise InputError(explosion_message(f"with drift {drift!r}", model, dt))
@@ -183,6 +182,11 @@ class Paths:
         if schedule.burn_in:
             self.advance(1, averaged=int(np.ceil(schedule.burn_in / (dt * thin))))
 
+    def raise_failure(self) -> None:
+        """For callers to whom one failed path is an error."""
+        if self.failures:
+            raise InputError(next(iter(self.failures.values())))
+
     def advance(self, count: int, averaged: int = 1) -> Array:
         """The next `count` means of `averaged` points, with shape (paths, count, d).
 
@@ -192,9 +196,9 @@ class Paths:
         self.stepper.fill(out, averaged)
         return recorded(self.model, out, self.whole_state)
 
-    def chunks(self, count: int, averaged: int = 1) -> Iterator[Array]:
-        """The same in bounded memory, with NaN for a path that has exploded."""
-        size = max(1, CHUNK_VALUES // (self.count * self.dimension))
+    def chunks(self, count: int, averaged: int = 1, whole: bool = False) -> Iterator[Array]:
+        """The same in bounded memory, unless `whole`, with NaN for a path that has exploded."""
+        size = count if whole else max(1, CHUNK_VALUES // (self.count * self.dimension))
         for done in range(0, count, size):
             chunk = self.advance(min(size, count - done), averaged)
             chunk[self.exploded(chunk)] = np.nan
