@@ -47,14 +47,12 @@ def test_only_the_l2_risk_is_clipped_at_twice_the_largest_drift():
     assert scores.risk == pytest.approx((100**2 + 1 / 12) / 2, rel=1e-3)
 
 
-def score_model(
-    model, domain, test, values=None, test_times=None, block=1, bounds=None, **estimate
-):
+def score_model(model, domain, test, values=None, stamps=None, block=1, bounds=None, **estimate):
     """The data are the test points, unless `values` are given."""
     values = test[:, : model.dimension] if values is None else values
-    data = Observations(values, 1.0, np.array(bounds or [0, len(values)]), block=block)
+    data = Observations(values, 1.0, np.array(bounds or [0, len(values)]), stamps, block=block)
     scorer = Scorer(model, np.array(domain, dtype=float), list(range(model.dimension)))
-    return scorer.score(SimpleNamespace(**estimate), data, test, test_times)
+    return scorer.score(SimpleNamespace(**estimate), data, test)
 
 
 def loss(name, scores):
@@ -138,8 +136,8 @@ def test_an_estimate_of_the_wrong_order_is_refused():
 def test_a_drift_that_depends_on_time_is_taken_at_each_points_own_time():
     model, values = build_model("t - x", "1 + t", start=0), np.zeros((16, 1))
     estimate = {"drift": np.negative, "diffusion": np.ones_like}
-    times = 3 * np.abs(EVEN[:, 0])
-    scores = score_model(model, [[-1, 1]], EVEN, values, times, 2, [0, 8, 16], **estimate)
+    test, stamps = np.hstack([EVEN, 3 * np.abs(EVEN)]), np.tile(np.arange(8.0), 2)
+    scores = score_model(model, [[-1, 1]], test, values, stamps, 2, [0, 8, 16], **estimate)
     assert scores.risk == pytest.approx((0.5**2 + 2.5**2) / 2)  # each track begins at time 0
     assert (scores.l2_risk, loss("diffusion", scores)) == pytest.approx((3, 3), rel=0.01)
 

@@ -41,17 +41,11 @@ class Scorer:
     def true_curve(self) -> list[float]:
         return self.target.drift(self.on_grid)[:, 0].tolist()
 
-    def score(
-        self,
-        estimate: Estimate,
-        observations: Observations,
-        test: Array,
-        test_times: Array | None = None,
-    ) -> Scores:
+    def score(self, estimate: Estimate, observations: Observations, test: Array) -> Scores:
         """Risks sum over the points in the domain, and divide by the number of all points."""
         self._check_order(estimate)
         target = self.target
-        tests = target.states(test, test_times)
+        tests = target.test_states(test)
         means, block = target.block_means(observations)
         points = tests if target.order == 2 else means  # the data shows no velocities
         tested = target.holds(tests)

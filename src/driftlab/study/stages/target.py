@@ -64,11 +64,16 @@ class Target:
                 x[:, j] = low + (x[:, j] - low) % period
         return inside(self.domain, x)
 
-    def states(self, z: Array, t: Array | None = None) -> States:
-        """With each angle in the turn that the data comes in. Only a timed model needs `t`."""
-        if t is None and self.model.timed:
-            raise ValueError("this model depends on the time, so its states need theirs")
-        return States(self.model.wrapped(z), np.zeros(len(z)) if t is None else t)
+    def states(self, z: Array, t: Array) -> States:
+        """With each angle in the turn that the data comes in."""
+        return States(self.model.wrapped(z), t)
+
+    def test_states(self, test: Array) -> States:
+        """A test point is the whole state, followed by its time where the formulas read that."""
+        size = self.model.size
+        return self.states(
+            test[:, :size], test[:, size] if self.model.timed else np.zeros(len(test))
+        )
 
     def at_rest(self, x: Array) -> States:
         """These positions at time 0, and at order 2 with no velocity."""
@@ -76,9 +81,10 @@ class Target:
         return self.states(z, np.zeros(len(x)))
 
     def block_means(self, observations: Observations) -> tuple[States, int]:
-        """Those at which the risk is taken, and the number of points that each averages."""
-        if self.model.timed:
-            observations = _stamped(observations)
+        """Those at which the risk is taken, and the number of points that each averages.
+
+        The observations of a timed model have stamps, which count from the start of each track.
+        """
         means = replace(observations, periods=self.model.periods).block_means().present()
         lengths = np.diff(means.bounds)
         position = np.arange(len(means.values)) - np.repeat(means.bounds[:-1], lengths)
@@ -88,16 +94,8 @@ class Target:
             rows = rows[:: math.ceil(len(rows) / most)]
         else:
             rows = rows[spread(len(rows), most)]
-        times = means.clock()[rows] if self.model.timed else None
+        times = means.clock()[rows] if self.model.timed else np.zeros(len(rows))
         return self.states(means.values[rows], times), means.averaged
-
-
-def _stamped(observations: Observations) -> Observations:
-    """With each value's time since the start of its track. A mean lies amid its points."""
-    if observations.stamps is not None:
-        return observations
-    middle = observations.dt * (1 - 1 / observations.averaged) / 2
-    return replace(observations, stamps=np.concatenate(observations.times) + middle)
 
 
 def spread(count: int, most: int) -> Array:

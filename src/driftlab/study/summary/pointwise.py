@@ -9,16 +9,16 @@ from driftlab.support.arrays import Array
 
 
 class Moments(NamedTuple):
-    """Of the errors of `count` curves, at each point."""
+    """Of the errors of that many curves, at each point."""
 
-    count: int
+    curves: int
     bias: Array
     variance: Array
 
     @property
     def squared_bias(self) -> Array:
         """Unbiased: the square of a mean exceeds that of its expectation by the mean's variance."""
-        return self.bias**2 - self.variance / self.count
+        return self.bias**2 - self.variance / self.curves
 
 
 def bias_and_variance(errors: Array) -> tuple[dict[str, Array], dict[str, float]]:
@@ -30,7 +30,7 @@ def bias_and_variance(errors: Array) -> tuple[dict[str, Array], dict[str, float]
         whole, left_out = _moments(errors)
         pointwise = {
             "bias": whole.bias,
-            "bias_se": np.sqrt(whole.variance / whole.count),
+            "bias_se": np.sqrt(whole.variance / whole.curves),
             "variance": whole.variance,
             "variance_se": jackknife_error(left_out.variance),
         }
