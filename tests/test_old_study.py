@@ -31,8 +31,8 @@ def test_status_and_clean_accept_it_and_remove_nothing(old, capsys):
     status(old.write())
     clean(old.write())
     printed = capsys.readouterr().out
-    assert "1 cell(s): 1 stale" in printed
-    assert "Removed 0 file(s)" in printed
+    assert "1 cell: 1 stale" in printed
+    assert "Removed 0 files" in printed
     assert set(old.root.rglob("*")) == before
 
 

@@ -40,7 +40,7 @@ def test_status_tells_the_four_states_apart(study):
         "new": "missing",
     }
     text = driftlab_command("status", study.write())
-    assert "4 cell(s): 1 done, 1 stale, 1 failed, 1 missing" in text
+    assert "4 cells: 1 done, 1 stale, 1 failed, 1 missing" in text
     assert "To come: roughly" in text
 
 
@@ -56,7 +56,7 @@ def test_status_does_not_count_a_damaged_fit_as_done(study, capsys, sealed):
         fit.write_text(text[:100])
     status(study.write())
     printed = capsys.readouterr().out
-    assert "1 cell(s): 1 missing" in printed
+    assert "1 cell: 1 missing" in printed
     assert "0/4" in printed
     assert "To come: roughly" in printed
 
@@ -122,7 +122,7 @@ def test_clean_removes_superseded_files_and_only_those(study):
     study.run()
     old = set(stamps(study))
     study.config["seed"] += 1
-    assert "Removed 0 file(s)" in driftlab_command("clean", study.write())  # the summary shows them
+    assert "Removed 0 files" in driftlab_command("clean", study.write())  # the summary shows them
     study.run()
     (study.root / "work/fits/notes.json").write_text("mine")
     (leftover := study.root / "work/fits/.a.json.0123456789ab.partial").write_text("{")

@@ -51,7 +51,7 @@ def test_a_cell_with_no_result_fails_every_run_after_the_report(study):
     assert "Nothing to be done" in second
     for output in (first, second):
         assert "Report: " in output
-        assert "every replicate failed in 1 cell(s)" in output
+        assert "every replicate failed in 1 cell" in output
     assert study.table()["failed"].tolist() == [0, 4]
 
 

@@ -17,7 +17,7 @@ for source in "$scratch"/driftlab-*.whl "git+file://$root"; do
     "$driftlab" run 2>&1 | grep --fixed-strings "[network] extra" || [ "${PIPESTATUS[1]}" = 0 ]
     sed -i.original -e '/^  network:/d' -e 's/\[network, /[/' config/config.yaml
     "$driftlab" run --config replicates=2 2>run.log || { tail -n 40 run.log; exit 1; }
-    "$driftlab" status config/config.yaml --config replicates=2 | grep "cell(s)"
+    "$driftlab" status config/config.yaml --config replicates=2 | grep " cells: "
     "$driftlab" simulate --drift="-x" --dt 0.01 -n 1e4 -o "a series.csv"
     "$driftlab" fit "a series.csv" --report "a fit.html" | grep "Stable point"
     echo "Works from $source"

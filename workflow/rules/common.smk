@@ -11,40 +11,51 @@ from driftlab.study.running import engine
 from driftlab.study.folder import layout
 from driftlab.study.folder import notes
 
-BASE = Path(workflow.basedir)
+BASE = Path(str(workflow.current_basedir)).parents[1]  # also when another Snakefile includes ours
 # Without the padding, glibc hands large arrays back and faults them in again for each replicate.
 ENVIRONMENT = "NUMBA_NUM_THREADS={threads} MALLOC_TOP_PAD_=67108864"
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
-CONDA = str(BASE / "envs/environment.yaml") if IN_CONDA else None
+CONDA = str(BASE / "envs/environment.yaml")
 DEFAULT_RESOURCES = workflow.resource_settings._parsed_default_resources
+ROOT = "{wildcards.root:q}"
+JOB_SPEC = os.path.join(ROOT, layout.spec("{wildcards.name}"))
 study = None
 engine.keep_outputs_until_replaced()
 
 # Only the main process reads the config. Jobs read their specs, which never change.
 if workflow.is_main_process:
     from driftlab.study.running.driver import Driver
+    from driftlab.study.running.progress import Progress
 
     settings = workflow.config_settings
     tour = next(p for p in (Path("config/config.yaml"), BASE / "config/config.yaml") if p.exists())
-    dry = workflow.output_settings.dryrun  # `workflow.dryrun` is not yet set
+    # `workflow.dryrun` is not yet set, and nothing but the command line tells of linting.
+    dry = workflow.output_settings.dryrun or "--lint" in sys.argv
     study = Driver(settings.configfiles or [tour], settings.config, dry)
     settings.configfiles = []
-    engine.take_charge(workflow, on_success=study.conclude)
+    progress = Progress(study.plan)
+    engine.take_charge(workflow, progress.shown, on_success=study.conclude)
 
     onstart:
         engine.stop_on_signals(workflow)
         engine.spare_slurm_the_account(workflow)
         study.start(file for job in workflow.dag.needrun_jobs() for file in job.output)
+        progress.start(workflow)
         if IN_CONDA:
             study.link_library()
 
     onerror:
+        progress.stop()
         if not engine.interrupted.is_set():
             study.salvage()
 
 
 wildcard_constraints:
     name=layout.JOB_NAME,
+
+
+def in_study(file):
+    return f"{{root}}/{file}"
 
 
 def per_job(function):
@@ -104,14 +115,14 @@ def group_of(wildcards):
         return study.group(wildcards.name)
 
 
-def script(name, spec="{wildcards.root:q}/" + layout.SPEC.format(name="{wildcards.name}")):
+def script(name, spec=JOB_SPEC):
     # With `exec`, a signal to the job reaches Python and not just its shell.
-    python = "exec " + shlex.quote(sys.executable)
+    python = f"exec {shlex.quote(sys.executable)}"
     if IN_CONDA:
-        python = "PYTHONPATH={wildcards.root:q}/" + layout.LIBRARY + " exec python"
+        python = f"PYTHONPATH={ROOT}/{layout.LIBRARY} exec python"
     file = shlex.quote(str(BASE / "scripts" / f"{name}.py"))
     command = " ".join([ENVIRONMENT, python, file, spec, ">{log:q} 2>&1"])
     if engine.repeats_finished_jobs(workflow):
         return command
     # A killed run may have left this job in the queue, and a later run have done its work.
-    return "ls {output:q} >/dev/null 2>&1 || " + command
+    return f"ls {{output:q}} >/dev/null 2>&1 || {command}"

@@ -2,9 +2,9 @@ rule fit:
     input:
         job_inputs,
     output:
-        "{root}/" + layout.OUTPUTS["fit"],
+        in_study(layout.OUTPUTS["fit"]),
     log:
-        "{root}/" + layout.LOG,
+        in_study(layout.LOG),
     group:
         group_of
     conda:

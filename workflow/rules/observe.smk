@@ -2,9 +2,9 @@ rule observe:
     input:
         job_inputs,
     output:
-        "{root}/" + layout.OUTPUTS["observe"],
+        in_study(layout.OUTPUTS["observe"]),
     log:
-        "{root}/" + layout.LOG,
+        in_study(layout.LOG),
     group:
         group_of
     conda:

@@ -1,13 +1,13 @@
 rule write_report:
     input:
-        lambda wildcards: study.manifest,
-        "{root}/summary.parquet",
+        manifest=lambda wildcards: study.manifest,
+        summary="{root}/summary.parquet",
     output:
-        report("{root}/" + layout.REPORT, category="Results"),
+        report(in_study(layout.REPORT), category="Results"),
     log:
         "{root}/logs/report.log",
     localrule: True
     conda:
         CONDA
     shell:
-        script("report", "{input[0]:q}")
+        script("report", "{input.manifest:q}")

@@ -1,9 +1,9 @@
 rule simulate:
     output:
-        "{root}/" + layout.OUTPUTS["simulate"],
-        "{root}/" + layout.TEST_PATHS,
+        in_study(layout.OUTPUTS["simulate"]),
+        in_study(layout.TEST_PATHS),
     log:
-        "{root}/" + layout.LOG,
+        in_study(layout.LOG),
     group:
         group_of
     conda:

@@ -1,6 +1,7 @@
 rule summarise:
     input:
-        lambda wildcards: [study.manifest, *study.fits],
+        manifest=lambda wildcards: study.manifest,
+        fits=lambda wildcards: study.fits,
     output:
         "{root}/summary.parquet",
         report("{root}/summary.csv", category="Results"),
@@ -12,4 +13,4 @@ rule summarise:
     conda:
         CONDA
     shell:
-        script("summarise", "{input[0]:q}")
+        script("summarise", "{input.manifest:q}")

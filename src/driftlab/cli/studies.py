@@ -13,6 +13,7 @@ from typer import Argument, Context, Option
 
 from driftlab.cli.terminal import check_outputs, number
 from driftlab.support.errors import InputError
+from driftlab.support.process import PROGRESS_BAR
 
 if TYPE_CHECKING:
     from driftlab.study.design.plan import Plan
@@ -38,14 +39,15 @@ def workflow_folder() -> Path:
 
 
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
-    """Start a folder of studies, with the example configs and the Slurm profile."""
+    """Start a folder of studies, with the example configs, a Snakefile and profiles."""
     source = workflow_folder()
     files = [
         *source.glob("config/*.yaml"),
         *source.glob("config/*.py"),
-        *source.glob("profiles/slurm/*"),
+        *source.glob("profiles/*/*"),
     ]
     copies = {file: folder / file.relative_to(source) for file in sorted(files)}
+    copies[source / "workflow/project.smk"] = folder / "Snakefile"
     if taken := [copy for copy in copies.values() if os.path.lexists(copy)]:
         raise InputError(
             f"{taken[0]} exists already, so nothing was written: choose another folder"
@@ -59,7 +61,8 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
 def run(context: Context) -> None:
     """Run a study: driftlab run [CONFIG] [snakemake arguments]
 
-    CONFIG is a .yaml file, and config/config.yaml if omitted.
+    CONFIG is a .yaml file, and config/config.yaml if omitted. With --verbose, Snakemake's own
+    output takes the place of the progress bar.
     """
     arguments = context.args
     first = arguments[0] if arguments else ""
@@ -99,7 +102,7 @@ def status(
     from driftlab.study.folder.layout import job_files
     from driftlab.study.folder.seals import Seals
     from driftlab.study.running.upkeep import cell_statuses
-    from driftlab.support.wording import duration
+    from driftlab.support.wording import counted, duration
 
     plan = _plan(file, config)
     chosen = plan.choose(_choice(model, noise, scheme, estimator, n))
@@ -109,11 +112,11 @@ def status(
 
     counts = Counter(each.state for each in statuses)
     tally = ", ".join(f"{count} {state}" for state, count in counts.items())
-    print(f"\n{len(statuses)} cell(s): {tally}.")
+    print(f"\n{counted(len(statuses), 'cell')}: {tally}.")
     seconds = sum(each.seconds for each in statuses)
     print(f"To come: roughly {duration(seconds)} of CPU time." if seconds else "No fit is to come.")
     if damaged:
-        print(f"{len(damaged)} file(s) in work/ are damaged. The next run makes them again.")
+        print(f"The next run makes {counted(len(damaged), 'damaged file')} in work/ again.")
     if not plan.is_published():
         print("The summary does not yet show all of this config.")
 
@@ -163,6 +166,7 @@ def clean(
     from driftlab.study.folder import locks
     from driftlab.study.running import owner
     from driftlab.study.running.upkeep import superseded_files
+    from driftlab.support.wording import counted
 
     plan = _plan(file, config)
     if not plan.root.is_dir():
@@ -177,7 +181,8 @@ def clean(
                 print(path)
             else:
                 path.unlink()
-    print(f"{'Would remove' if dry_run else 'Removed'} {len(files)} file(s), {size / 1e6:.1f} MB.")
+    verb = "Would remove" if dry_run else "Removed"
+    print(f"{verb} {counted(len(files), 'file')}, {size / 1e6:.1f} MB.")
 
 
 def _choice(*values: list[str] | float | None) -> dict[str, list[str] | float]:
@@ -195,6 +200,10 @@ def _plan(file: Path, overrides: list[str] | None) -> "Plan":
 
 def _snakemake(file: Path | None, arguments: list[str]) -> None:
     """Become Snakemake, so that signals reach it directly."""
+    if "--verbose" in arguments:
+        arguments.remove("--verbose")  # a second one reaches Snakemake, which then debugs
+    else:
+        os.environ[PROGRESS_BAR] = "1"
     command = [sys.executable, "-m", "snakemake"]
     if file is not None:
         if not file.is_file():

@@ -4,6 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+PROGRESS_BAR = "DRIFTLAB_PROGRESS_BAR"  # the variable by which `driftlab run` asks for one
 ALLOCATIONS_PER_COLLECTION = 200_000  # so many that importing the libraries sets off few
 
 

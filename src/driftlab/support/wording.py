@@ -32,6 +32,10 @@ def duration(seconds: float) -> str:
     return f"{format_number(seconds, 2)} s"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def printable(text: str) -> str:
     """Users' text cannot steer a terminal."""
     return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -22,9 +22,11 @@ CHECKSUMS = "work/checksums.json"
 STAMPS = "work/stamps.json"
 LIBRARY = "work/library"
 REPORT = "report.html"
+HEADLINE = "tables/headline.txt"  # what a run prints as it ends
+PROVENANCE = "provenance"
 TABLES = ("replicates", "curves", "pointwise", "comparisons", "rates", "printed", "summary")
 PER_REPLICATE = ("replicates", "curves")  # always written, and too long for CSV
-FOLDERS = ("tables", "figures", "logs", "work")
+FOLDERS = ("tables", "figures", PROVENANCE, "logs", "work")
 # The files of work/ and logs/ whose names have no key, and so might also be a user's.
 BOOKKEEPING = (
     *(PUBLISHED, FAILED_JOBS, WRITTEN, OWNER, CHECKSUMS, STAMPS),

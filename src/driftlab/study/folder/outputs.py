@@ -21,8 +21,10 @@ MANIFESTS = layout.SPEC.format(name="summary-*")
 PARQUET_FILES = [f"{name}.parquet" for name in layout.TABLES]
 CSV_FILES = [f"{name}.csv" for name in layout.TABLES if name not in layout.PER_REPLICATE]
 REPORT_FILE = re.compile(
-    r"tables/(risk|l2_risk|coverage|printed|comparisons\w*|rates|failures|run_times)\.(csv|tex)"
-    r"|figures/(printed|rates|rates_l2|drift_\d+_\w+)\.pdf"
+    r"tables/(risk|l2_risk|coverage|printed|comparisons\w*|rates|failures|run_times"
+    r"|overview|bias_variance|(loss|info|rates)_\d+_\w+)\.(csv|tex)|tables/headline\.txt"
+    r"|figures/(printed|rates|rates_l2|overview|spread|(drift|bias|sweep|rates)_\d+_\w+)\.pdf"
+    r"|provenance/(config\.yaml|run\.yaml|plugins/.+)"
 )
 
 
@@ -94,8 +96,12 @@ def is_of_summary(name: str) -> bool:
     return name in PARQUET_FILES or name in CSV_FILES
 
 
+def is_of_provenance(name: str) -> bool:
+    return name.startswith(f"{layout.PROVENANCE}/")
+
+
 def is_of_report(name: str) -> bool:
-    return not is_of_summary(name)
+    return not is_of_summary(name) and not is_of_provenance(name)
 
 
 def _record(root: Path, files: dict[str, str]) -> None:
@@ -123,6 +129,7 @@ def _in_the_way(path: Path) -> InputError:
 
 def _report_files(root: Path) -> list[str]:
     present = [*root.glob("tables/*"), *root.glob("figures/*")]
+    present += [path for path in root.glob(f"{layout.PROVENANCE}/**/*") if path.is_file()]
     names = (path.relative_to(root).as_posix() for path in present)
     return [name for name in names if REPORT_FILE.fullmatch(name)]
 

@@ -15,8 +15,10 @@ from driftlab.study.folder.seals import Seals
 from driftlab.study.records.codec import to_json
 from driftlab.study.records.notes import Published
 from driftlab.study.running import costs, owner
+from driftlab.study.running.provenance import Provenance
 from driftlab.support.atomic import write_text
 from driftlab.support.errors import InputError, SetupError, naming
+from driftlab.support.wording import counted
 
 LOW_DISK = 200 * 10**6  # bytes: what one job may write and then remove
 
@@ -33,6 +35,7 @@ class Driver:
                 self.lock = locks.running(self.root)
                 outputs.adopt(self.root)
                 owner.claim(self.root, paths)
+                self.provenance = Provenance(self.plan, Path(paths[0]).parent)
             self.seals = Seals(self.root)
             self.work_files = [layout.PUBLISHED, *layout.job_files(self.plan.specs.values())]
             damaged = self._find_damage()
@@ -45,6 +48,7 @@ class Driver:
         # Nothing else asks for a series whose fits have finished.
         series = [f"{self.root}/{name}" for name in damaged if name.endswith(".parquet")]
         self.targets = [f"{self.root}/{layout.REPORT}", *series]
+        self.started = False
         self.failed = notes.failed_jobs(self.root)
 
     def _choose_jobs(self, paths: Sequence[Path], overrides: Mapping[str, object]) -> None:
@@ -119,6 +123,7 @@ class Driver:
 
     def start(self, to_write: Iterable[str]) -> None:
         """Prepare for the jobs that will write these files."""
+        self.started = True
         self.seals.forget([layout.PUBLISHED, *(os.path.relpath(f, self.root) for f in to_write)])
         with locks.publishing(self.root):
             outputs.keep_changed_aside(self.root)
@@ -139,6 +144,7 @@ class Driver:
                 self._summarise_finished_jobs()
                 notes.write(self.root, layout.FAILED_JOBS, list(self._begun_and_unfinished()))
             self._seal()
+            self._record_provenance()
         except (InputError, OSError) as error:
             print(f"driftlab: cannot summarise the finished jobs: {error}", file=sys.stderr)
         self._announce()
@@ -171,12 +177,23 @@ class Driver:
     def conclude(self) -> None:
         """Every job has ended well. The run has still failed if a cell has no result at all."""
         whole = self._seal()
+        try:
+            self._record_provenance()
+        except (InputError, OSError) as error:
+            sys.exit(f"driftlab: {error}")
         self._announce()
         if not whole:
             sys.exit("driftlab: files were damaged during the run: run the study again")
         published = notes.published(self.root)
         if published and published.failed_cells:
-            sys.exit(f"driftlab: every replicate failed in {published.failed_cells} cell(s)")
+            sys.exit(
+                f"driftlab: every replicate failed in {counted(published.failed_cells, 'cell')}"
+            )
+
+    def _record_provenance(self) -> None:
+        """A run that had nothing to do leaves the date and the versions of the one that had."""
+        if self._reported() and (self.started or not self.provenance.is_on_disk()):
+            self.provenance.write()
 
     def _seal(self) -> bool:
         """Whether every file was whole."""
@@ -187,6 +204,8 @@ class Driver:
 
     def _announce(self) -> None:
         if published := self._reported():
+            if (headline := self.root / layout.HEADLINE).is_file():
+                print(headline.read_text(encoding="utf-8"), flush=True)
             for notice in published.notices:
                 print(notice, file=sys.stderr)
             label = "Report" if published.complete else "Report of the finished cells"

@@ -8,7 +8,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import psutil
@@ -46,7 +46,9 @@ def forces_inputs(workflow: Any) -> bool:
     return workflow.dag_settings.forceall or not forced <= LAST_RULES
 
 
-def take_charge(workflow: Any, on_success: Callable[[], None]) -> None:
+def take_charge(
+    workflow: Any, watched: Callable[[], AbstractContextManager], on_success: Callable[[], None]
+) -> None:
     """Unlike Snakemake's `onsuccess`, `on_success` is also called when nothing was left to do."""
     execute = workflow.execute
 
@@ -63,9 +65,12 @@ def take_charge(workflow: Any, on_success: Callable[[], None]) -> None:
         if workflow.dag_settings.forceall or workflow.dag_settings.forcerun:
             passed_on = workflow.config_settings.config_args or []
             workflow.config_settings.config_args = [*passed_on, f"{FORCED}=1"]
-        execute(*arguments, **options)
-        if not workflow.dryrun:
-            on_success()
+        if workflow.dryrun:
+            execute(*arguments, **options)
+            return
+        with watched():
+            execute(*arguments, **options)
+        on_success()
 
     workflow.execute = execute_study
 
