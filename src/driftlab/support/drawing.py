@@ -46,13 +46,14 @@ def styled() -> Iterator[None]:
 
 
 def line_style(index: int) -> dict[str, Any]:
-    """A look of its own for any number of lines: each round of colours has another marker."""
-    cycle, colour = divmod(index, len(COLOURS))
+    """A look of its own for any number of lines. Markers and dashes tell them apart in grey too."""
+    cycle, shape = divmod(index, len(MARKERS))
     return {
-        "color": COLOURS[colour],
-        "linestyle": DASHES[cycle % len(DASHES)],
-        "marker": MARKERS[cycle] if cycle < len(MARKERS) else f"${cycle}$",
-        "markersize": 3 if cycle == 0 else 4.5,
+        "color": COLOURS[index % len(COLOURS)],
+        "linestyle": DASHES[index % len(DASHES)],
+        "marker": MARKERS[shape] if cycle < 2 else f"${index + 1}$",
+        "markerfacecolor": "white" if cycle == 1 else COLOURS[index % len(COLOURS)],
+        "markersize": 4 if cycle < 2 else 7,
     }
 
 

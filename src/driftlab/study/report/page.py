@@ -1,51 +1,49 @@
 """A study's report, with its tables and figures as files beside it."""
 
-import platform
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from importlib.metadata import distributions
 from pathlib import Path
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 import yaml
 from matplotlib.figure import Figure
 
 from driftlab.study.folder import layout, notes, outputs
 from driftlab.study.folder.locks import publishing
+from driftlab.study.folder.versions import software_versions
 from driftlab.study.records.manifest import Manifest
-from driftlab.study.report import figures as study_figures
-from driftlab.study.report import tables as study_tables
-from driftlab.study.report.tables import Table, by_estimator
+from driftlab.study.report import figures, findings, tables
+from driftlab.study.report.definitions import Definition, definitions
+from driftlab.study.report.latex import latex
+from driftlab.study.report.results import Results, capital, file_name
+from driftlab.study.report.sweeps import sweeps
+from driftlab.study.report.table import Table
 from driftlab.support.atomic import write_text
 from driftlab.support.drawing import embedded, styled, write_pdf
 from driftlab.support.pages import render
 from driftlab.support.tables import write_csv
-from driftlab.support.wording import format_number
+from driftlab.support.wording import counted
 
 MOST_ROWS = 500
-MOST_MODELS = 12
+MOST_FIGURES = 12  # of one kind
 MOST_TRACEBACKS = 10
-PACKAGES = (
-    "numpy",
-    "scipy",
-    "numba",
-    "pandas",
-    "pyarrow",
-    "snakemake",
-    "torch",
-    "pytorch-lightning",
-)
+
+
+class Picture(NamedTuple):
+    name: str
+    figure: Figure
+    caption: str
 
 
 @dataclass
 class Section:
     anchor: str
     title: str
-    text: str
+    text: str = ""
+    pictures: list[Picture] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
-    figures: dict[str, Figure] = field(default_factory=dict)
+    definitions: dict[str, list[Definition]] = field(default_factory=dict)
     listings: list[tuple[str, str]] = field(default_factory=list)
 
 
@@ -53,122 +51,144 @@ def run(root: Path, manifest: Manifest) -> None:
     with publishing(root), styled():
         own = outputs.written(root)
         files = {name: f"{name}.parquet" for name in layout.TABLES}
-        tables = {name: pd.read_parquet(root / file) for name, file in files.items() if file in own}
-        sections = list(_sections(tables, manifest))
-        summary = tables["summary"]
-        counts = ", ".join(f"{summary[axis].nunique()} {axis}(s)" for axis in layout.AXES)
+        read = {name: pd.read_parquet(root / file) for name, file in files.items() if file in own}
+        results = Results(read, manifest)
+        sections = list(_sections(results))
+        failed = results.summary["failed"].sum()
         page = render(
             Path(__file__).with_name("study.html"),
             title=f"Study: {manifest.study}",
-            overview=f"{len(summary)} cell(s) of {manifest.replicates} replicate(s): {counts}.",
-            failed=summary["failed"].sum(),
+            scope=findings.scope(results),
+            failed=counted(failed, "replicate") if failed else "",
             sections=sections,
             embedded=embedded,
             most_rows=MOST_ROWS,
         )
-        _write_files(root, sections, page)
+        _write_files(root, sections, page, findings.headline(results))
         if published := notes.published(root):
             notes.write(root, layout.PUBLISHED, replace(published, reported=True))
 
 
-def _write_files(root: Path, sections: list[Section], page: str) -> None:
-    tables = {f"tables/{table.name}": table for section in sections for table in section.tables}
-    figures = {f"figures/{name}.pdf": drawn for s in sections for name, drawn in s.figures.items()}
-    names = [*figures, *(stem + suffix for stem in tables for suffix in (".csv", ".tex"))]
-    with outputs.replacing(root, [*names, layout.REPORT], outputs.is_of_report):
-        for stem, table in tables.items():
+def _write_files(root: Path, sections: list[Section], page: str, headline: str) -> None:
+    shown = {f"tables/{table.name}": table for section in sections for table in section.tables}
+    drawn = {f"figures/{each.name}.pdf": each.figure for s in sections for each in s.pictures}
+    names = [*drawn, *(stem + suffix for stem in shown for suffix in (".csv", ".tex"))]
+    with outputs.replacing(root, [*names, layout.HEADLINE, layout.REPORT], outputs.is_of_report):
+        for stem, table in shown.items():
             write_csv(table.numbers, root / f"{stem}.csv")
-            write_text(root / f"{stem}.tex", table.latex())
-        for name, drawn in figures.items():
-            write_pdf(drawn, root / name)
+            write_text(root / f"{stem}.tex", latex(table))
+        for name, figure in drawn.items():
+            write_pdf(figure, root / name)
+        write_text(root / layout.HEADLINE, headline)
         write_text(root / layout.REPORT, page)
 
 
-def _sections(tables: dict[str, pd.DataFrame], manifest: Manifest) -> Iterator[Section]:
-    summary, replicates = tables["summary"], tables["replicates"]
-    estimators = list(dict.fromkeys(summary["estimator"]))
-    yield _risks(summary)
-    if "printed" in tables:
-        yield _printed(tables["printed"], estimators)
-    if (pairs := tables.get("comparisons")) is not None:
-        text = (
-            "Estimators share their paths, so their risks are compared replicate by replicate. A "
-            "ratio below 1 favours the first."
+def _sections(results: Results) -> Iterator[Section]:
+    """What was found comes first, and the tables with a row for every setting come last."""
+    yield _findings(results)
+    entries = {f"{capital(axis)}s": definitions(results, axis) for axis in layout.AXES}
+    yield Section("design", "Models and design", definitions=entries)
+    if pictures := list(_risk_pictures(results)):
+        yield Section("risks", "Risks", pictures=pictures)
+    if "comparisons" in results.tables:
+        text = "Estimators share their paths, so they are compared replicate by replicate."
+        overall = tables.overall_comparisons(results)
+        yield Section("comparisons", "Paired comparisons", text, tables=[overall])
+    if "rates" in results.tables:
+        yield _rates(results)
+    if len(results.tables["curves"]):
+        yield _drifts(results)
+    if "pointwise" in results.tables:
+        yield _bias_and_variance(results)
+    yield _failures(results)
+    yield _provenance(results.manifest)
+    yield Section("tables", "Tables", tables=list(_long_tables(results)))
+
+
+def _findings(results: Results) -> Section:
+    text = " ".join(findings.sentences(results)) or "No cell has all of its replicates."
+    section = Section("findings", "What was found", text, tables=[findings.overview(results)])
+    if figure := figures.against_reference(results):
+        caption = "A point is a setting with no failed replicate, and a bar their geometric mean."
+        section.pictures.append(Picture("overview", figure, caption))
+    elif figure := figures.risk_by_time(results):
+        section.pictures.append(Picture("overview", figure, "A point is the mean of a cell."))
+    return section
+
+
+def _risk_pictures(results: Results) -> Iterator[Picture]:
+    for index, sweep in enumerate(list(sweeps(results))[:MOST_FIGURES]):
+        caption = (
+            f"Risk against {sweep.name}, in up to {figures.MOST_PANELS} settings. Bars are one "
+            "standard error."
         )
-        overall = study_tables.overall_comparisons(pairs, manifest.replicates)
-        shown = [overall, study_tables.comparisons(pairs)]
-        yield Section("comparisons", "Paired comparisons", text, shown)
-    if len(tables["curves"]):
-        yield _drifts(tables["curves"], estimators)
-    if "rates" in tables:
-        yield _rates(summary, tables["rates"], estimators)
-    yield _failures(replicates[replicates["status"] != "ok"])
-    text = "Time spent in each estimator, without simulation and scoring."
-    yield Section("times", "Run times", text, [study_tables.run_times(replicates)])
-    yield _config(manifest)
-
-
-def _risks(summary: pd.DataFrame) -> Section:
-    shown = [
-        by_estimator(summary, "risk", "Risk: the mean squared error at the block means."),
-        by_estimator(summary, "l2_risk", "L2 risk: the same on an independent, noise-free path."),
-    ]
-    banded = summary.groupby("estimator")["coverage"].transform("count") > 0
-    if banded.any():
-        caption = "Coverage of 95% bands, over the central 90% of the data."
-        shown.append(by_estimator(summary[banded], "coverage", caption, lowest_wins=False))
-    text = f"Means ± Monte Carlo standard errors. {study_tables.BOLD}"
-    return Section("risks", "Risks", text, shown)
-
-
-def _printed(printed: pd.DataFrame, estimators: list[str]) -> Section:
-    text = "The printed figures are those of Schmisser (2011)."
-    for name, ratios in printed[printed["ratio"] > 0].groupby("estimator", sort=False)["ratio"]:
-        mean = np.exp(np.log(ratios).mean())
-        text += (
-            f" For {name}, the geometric mean of ours / printed is "
-            f"{format_number(mean)}, and {ratios.between(0.5, 2).sum()} of "
-            f"{len(ratios)} cells are within a factor of 2."
+        yield Picture(file_name("sweep", index, sweep.name), figures.swept(results, sweep), caption)
+    if figure := figures.spread(results):
+        caption = (
+            f"The spread over replicates, in up to {figures.MOST_PANELS} settings. Points are the "
+            f"replicates (the first {figures.MOST_DOTS}), a bar is their median, and a box holds "
+            "the central half."
         )
-    drawn = {"printed": study_figures.against_printed(printed, estimators)}
-    return Section(
-        "printed", "Against the paper", text, [study_tables.beside_printed(printed)], drawn
-    )
+        yield Picture("spread", figure, caption)
+    if "printed" in results.tables:
+        caption = "Our mean risks against those that Schmisser (2011) prints for the same cells."
+        yield Picture("printed", figures.against_printed(results), caption)
 
 
-def _drifts(curves: pd.DataFrame, estimators: list[str]) -> Section:
-    models = list(curves.groupby("model", sort=False))
+def _rates(results: Results) -> Section:
     text = (
-        "Lines are medians over the replicates, and shading holds the central 80%. Each model is "
-        f"shown in up to {study_figures.MOST_SETTINGS} settings, from its longest to its shortest; "
+        "Points are means, with bars of one standard error, and the line through them is the fitted "
+        f"one. Black guides show slopes, not levels. Up to {figures.MOST_LADDERS} ladders are drawn."
+    )
+    section = Section("rates", "Rates", text, tables=[tables.slopes(results)])
+    names = {"risk": "rates", "l2_risk": "rates_l2"}
+    for measure in results.measures[:MOST_FIGURES]:
+        if f"{measure.prefix}slope" in results.tables["rates"]:
+            name = names.get(measure.column, measure.file.replace("loss", "rates", 1))
+            caption = f"{capital(measure.title)}: {measure.meaning}."
+            section.pictures.append(Picture(name, figures.rates(results, measure), caption))
+    return section
+
+
+def _models(results: Results, table: str) -> Iterator[tuple[int, str, pd.DataFrame]]:
+    groups = list(results.tables[table].groupby("model", sort=False))
+    for index, (model, rows) in enumerate(groups[:MOST_FIGURES]):
+        yield index, str(model), rows
+
+
+def _drifts(results: Results) -> Section:
+    text = (
+        "Lines are medians over the replicates, and shading holds the central 80%. Up to "
+        f"{MOST_FIGURES} models are shown, each in up to {figures.MOST_SETTINGS} settings; "
         "curves.parquet has them all. In several dimensions the curve is the first scored "
         "component along the first axis, through the centre of the domain."
     )
-    if len(models) > MOST_MODELS:
-        text += f" These are the first {MOST_MODELS} of {len(models)} models."
-    drawn = {
-        f"drift_{index + 1}_{re.sub(r'[^A-Za-z0-9]+', '_', model)}": study_figures.drifts(
-            own, estimators
+    pictures = [
+        Picture(
+            file_name("drift", index, model),
+            figures.drifts(results, curves),
+            f"Estimates of the drift of {results.name('model', model)}.",
         )
-        for index, (model, own) in enumerate(models[:MOST_MODELS])
-    }
-    return Section("drifts", "Estimated and true drifts", text, figures=drawn)
+        for index, model, curves in _models(results, "curves")
+    ]
+    return Section("drifts", "Estimated and true drifts", text, pictures)
 
 
-def _rates(summary: pd.DataFrame, rates: pd.DataFrame, estimators: list[str]) -> Section:
-    text = (
-        "The slope of log risk against log T. The minimax slope is that of the model's declared "
-        "smoothness. The bound is the slowest term of the theory's upper bound along the ladder. "
-        f"Guides show slopes, not levels. Up to {study_figures.MOST_LADDERS} ladders are drawn."
-    )
-    drawn = {
-        name: study_figures.rates(summary, rates, measure, estimators)
-        for name, measure in (("rates", "risk"), ("rates_l2", "l2_risk"))
-    }
-    return Section("rates", "Rates", text, [study_tables.slopes(rates)], drawn)
+def _bias_and_variance(results: Results) -> Section:
+    text = "Of the same curves, in each model's first and last settings. pointwise has them all."
+    pictures = [
+        Picture(
+            file_name("bias", index, model),
+            figures.bias_and_variance(results, rows),
+            f"Pointwise bias and variance for {results.name('model', model)}.",
+        )
+        for index, model, rows in _models(results, "pointwise")
+    ]
+    return Section("bias", "Bias and variance", text, pictures)
 
 
-def _failures(failed: pd.DataFrame) -> Section:
+def _failures(results: Results) -> Section:
+    failed = results.replicates[results.replicates["status"] != "ok"]
     if failed.empty:
         return Section("failures", "Failures", "No replicate failed.")
     examples = failed.dropna(subset="traceback").drop_duplicates(["estimator", "error"])
@@ -180,19 +200,30 @@ def _failures(failed: pd.DataFrame) -> Section:
         for row in examples.head(MOST_TRACEBACKS).to_dict("records")
     ]
     text = "No replicate is redrawn. replicates.parquet has every error and traceback."
-    return Section("failures", "Failures", text, [study_tables.failures(failed)], listings=listings)
+    table = tables.failures(results, failed)
+    return Section("failures", "Failures", text, tables=[table], listings=listings)
 
 
-def _config(manifest: Manifest) -> Section:
-    installed = (found for name in PACKAGES for found in distributions(name=name))
-    versions = [
-        f"Python {platform.python_version()}",
-        *(f"{d.name} {d.version}" for d in installed),
-    ]
+def _provenance(manifest: Manifest) -> Section:
+    versions = ", ".join(f"{name} {version}" for name, version in software_versions().items())
     config = yaml.safe_dump(
         manifest.config, sort_keys=False, allow_unicode=True, default_flow_style=None
     )
-    text = f"The key of these results is {manifest.key}. Versions: {', '.join(versions)}."
-    return Section(
-        "config", "Config and versions", text, listings=[("The config, as read", config)]
+    text = (
+        f"The key of these results is {manifest.key}. Versions: {versions}. The folder "
+        f"{layout.PROVENANCE}/ has these, with the date, the config and a copy of each plug-in."
     )
+    return Section("config", "Provenance", text, listings=[("The config, as read", config)])
+
+
+def _long_tables(results: Results) -> Iterator[Table]:
+    for measure in results.measures:
+        yield tables.means(results, measure)
+    yield from tables.coverage(results)
+    yield from tables.bias_and_variance(results)
+    if "comparisons" in results.tables:
+        yield tables.comparisons(results)
+    if "printed" in results.tables:
+        yield tables.beside_printed(results)
+    yield from tables.choices(results)
+    yield tables.run_times(results)

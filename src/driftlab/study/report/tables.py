@@ -1,200 +1,269 @@
-"""A study's tables as they are shown, and as LaTeX."""
+"""The tables of a study's report."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
 
+from driftlab.study.report.results import Measure, Results, capital, file_name
+from driftlab.study.report.table import (
+    MEAN_AND_ERROR,
+    OUTSIDE,
+    Column,
+    Table,
+    estimates,
+    exact,
+    intervals,
+    marked,
+    plain,
+    words,
+)
 from driftlab.study.summary.rates import LADDER
 from driftlab.study.summary.tables import SETTING
-from driftlab.support.wording import duration, format_number, printable, with_error
 
-TITLES = {"delta": "δ"}
-LONG_TABLE = 40  # rows
-MARKS = {
-    "±": "± one Monte Carlo standard error.",
-    "†": "† Some replicates failed or did not finish. The figure uses the others.",
-    "–": "– No figure is available.",
-}
-BOLD = "Bold: the lowest of its row, among estimators with no failed replicate."
-LATEX = {letter: f"\\{letter}" for letter in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": "$<$",
-    ">": "$>$",
-    "|": "$|$",
-    "[": "{[}",
-    "*": "{*}",
-    "±": r"$\pm$",
-    "δ": r"$\delta$",
-    "†": r"$^\dagger$",
-    "–": "--",
+SIZES = {"delta": "δ", "N": "N", "T": "T", "tracks": "tracks", "block": "block"}
+ERROR_LENGTH = 200  # characters
+# The figures of the summary that do not come from an estimator's `info`.
+STANDARD = {"coverage", "seconds", "integrated_squared_bias", "integrated_variance"}
+GUIDES = {
+    "stated": "the slope that the config states",
+    "minimax": "the slope for the model's declared smoothness",
+    "bound": "the slowest term of the theory's upper bound along the ladder",
 }
 
 
-@dataclass
-class Table:
-    name: str
-    caption: str
-    header: list[str]
-    rows: list[list[str]]
-    numbers: pd.DataFrame  # the same figures, unrounded, for the CSV file
-    best: set[tuple[int, int]] = field(default_factory=set)
+def _table(
+    results: Results,
+    name: str,
+    caption: str,
+    rows: pd.DataFrame,
+    figures: list[Column],
+    numbers: pd.DataFrame | None = None,
+) -> Table:
+    """Names the rows. What they all share goes to the caption, and models and noises to headings."""
+    if "delta" in rows:
+        rows = rows.assign(T=rows["delta"] * rows["N"])
+    keys = {
+        axis: words(axis, (results.name(axis, label) for label in rows[axis]))
+        for axis in LADDER
+        if axis in rows
+    }
+    keys |= {key: exact(title, rows[key]) for key, title in SIZES.items() if key in rows}
+    if "tracks" in rows and rows["tracks"].eq(1).all():
+        del keys["tracks"]
+    if "estimator" in keys:
+        keys["estimator"] = keys.pop("estimator")  # beside its figures
+    varying = [key for key in keys if rows[key].nunique() > 1] or list(keys)[-1:]
+    if {"N", "T"} & set(varying):
+        varying = [key for key in keys if key in (*varying, "N", "T")]
+    shared = [
+        f"{column.title}{' =' if column.numeric else ':'} {column.cells[0]}"
+        for key, column in keys.items()
+        if key not in varying and len(rows)
+    ]
+    if shared:
+        caption += f" In all rows, {'; '.join(shared)}."
+    grouped = [axis for axis in ("model", "noise") if axis in varying]
+    headings = []
+    if grouped and len(varying) > len(grouped) + 1:
+        varying = varying[len(grouped) :]
+        labels = rows[grouped].to_numpy()
+        headings = [", ".join(map(results.phrase, grouped, row)) for row in labels]
+    shown = [keys[key] for key in varying]
+    return Table(name, caption, shown, figures, rows if numbers is None else numbers, headings)
 
-    def latex(self) -> str:
-        """For the booktabs package, and longtable if it may pass a page."""
 
-        def line(cells: Sequence[str], row: int = -1) -> str:
-            texts = map(_escaped, cells)
-            marked = (
-                rf"\textbf{{{t}}}" if (row, j) in self.best else t for j, t in enumerate(texts)
-            )
-            return " & ".join(marked) + r" \\"
-
-        kind = "longtable" if len(self.rows) > LONG_TABLE else "tabular"
-        head = [rf"\begin{{{kind}}}{{{'l' * len(self.header)}}}", r"\toprule", line(self.header)]
-        body = [line(row, i) for i, row in enumerate(self.rows)]
-        span = rf"\multicolumn{{{len(self.header)}}}{{l}}"
-        notes = [rf"{span}{{\footnotesize {_escaped(note)}}} \\" for note in self.notes()]
-        foot = [r"\bottomrule", *notes, rf"\end{{{kind}}}", ""]
-        return "\n".join([*head, r"\midrule", *body, *foot])
-
-    def notes(self) -> list[str]:
-        """What its marks mean. A LaTeX table is read without the report around it."""
-        cells = [cell for row in self.rows for cell in row]
-        notes = [note for mark, note in MARKS.items() if any(mark in cell for cell in cells)]
-        return [*notes, BOLD] if self.best else notes
+def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """The rows of each model and noise together."""
+    models, noises = (pd.factorize(rows[axis])[0] for axis in ("model", "noise"))
+    return rows.iloc[np.lexsort((noises, models))].reset_index(drop=True)
 
 
-def _escaped(text: str) -> str:
-    text = printable(text).translate(str.maketrans(LATEX))
-    return re.sub(r"(?<![\w-])-(?=\d)", "$-$", text)
-
-
-def by_estimator(
-    summary: pd.DataFrame, measure: str, caption: str, lowest_wins: bool = True
+def _by_estimator(
+    results: Results, cells: pd.DataFrame, measure: str, name: str, caption: str, ranked: bool
 ) -> Table:
     """A row per setting and a column per estimator."""
-    names = list(dict.fromkeys(summary["estimator"]))
-    settings: dict[tuple, dict[str, dict]] = {}
-    for cell in summary.to_dict("records"):
-        settings.setdefault(tuple(cell[key] for key in SETTING), {})[cell["estimator"]] = cell
-    rows: list[list[str]] = []
-    best = set()
-    for setting, cells in settings.items():
-        # The replicates that an estimator survives may be the easy ones.
-        ranked = {name: cell[measure] for name, cell in cells.items() if not cell["failed"]}
-        means = [ranked.get(name, np.nan) for name in names]
-        if lowest_wins and np.isfinite(means).sum() > 1:
-            best.add((len(rows), len(SETTING) + int(np.nanargmin(means))))
-        entries = [_mean(cells[name], measure) if name in cells else "" for name in names]
-        rows.append([*map(_label, setting), *entries])
-    if lowest_wins and summary["failed"].any():
-        caption += " An estimator with failed replicates (†) is not ranked."
-    kept = [c for c in (measure, f"{measure}_se", f"{measure}_median", "failed") if c in summary]
-    header = [TITLES.get(key, key) for key in SETTING] + names
-    return Table(measure, caption, header, rows, summary[[*SETTING, "estimator", *kept]], best)
+    settings = _in_order(cells[SETTING].drop_duplicates())
+    columns, means = [], []
+    for label, own in cells.groupby("estimator", sort=False):
+        own = settings.merge(own, on=SETTING, how="left")
+        failed = own["failed"] > 0
+        title = results.name("estimator", str(label))
+        column = marked(estimates(title, own[measure], own[f"{measure}_se"]), failed)
+        column.cells = [cell if ran else "" for cell, ran in zip(column.cells, own["failed"] >= 0)]
+        columns.append(column)
+        means.append(own[measure].mask(failed))  # the replicates that survive may be the easy ones
+    for row, candidates in enumerate(np.array(means, float).T):
+        if ranked and np.isfinite(candidates).sum() > 1:
+            columns[np.nanargmin(candidates)].bold.add(row)
+    if any("" in column.cells for column in columns):
+        caption += " Blank: the estimator was not run there."
+    kept = [c for c in (measure, f"{measure}_se", f"{measure}_median", "failed") if c in cells]
+    return _table(results, name, caption, settings, columns, cells[[*SETTING, "estimator", *kept]])
 
 
-def beside_printed(printed: pd.DataFrame) -> Table:
-    keys = ["model", "noise", "delta", "N", "block", "estimator"]
-    shown = {"ours / printed": printed["ratio"].map(format_number)}
+def _having(cells: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """Without the estimators that never give this figure."""
+    return cells[cells.groupby("estimator")[measure].transform("count") > 0]
+
+
+def means(results: Results, measure: Measure) -> Table:
+    counts = sorted(set(results.summary["replicates"]))
+    replicates = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
+    caption = f"{capital(measure.title)}: {measure.meaning}. {MEAN_AND_ERROR}"
+    caption += f" Replicates: {replicates}."
+    return _by_estimator(results, results.summary, measure.column, measure.file, caption, True)
+
+
+def coverage(results: Results) -> Iterator[Table]:
+    if len(cells := _having(results.summary, "coverage")):
+        caption = f"Coverage of 95% bands, over the central 90% of the data. {MEAN_AND_ERROR}"
+        yield _by_estimator(results, cells, "coverage", "coverage", caption, False)
+
+
+def choices(results: Results) -> Iterator[Table]:
+    """For each estimator, what it reports about its fits: the chosen dimension, for example."""
+    summary = results.summary
+    others = STANDARD | {measure.column for measure in results.measures}
+    names = [name for name in summary if f"{name}_se" in summary and name not in others]
+    for index, label in enumerate(results.estimators):
+        cells = _in_order(summary[summary["estimator"] == label])
+        if not (own := [name for name in names if cells[name].notna().any()]):
+            continue
+        columns = [_mean(name.replace("_", " "), cells, name) for name in own]
+        caption = f"What {results.name('estimator', label)} chose or reported. {MEAN_AND_ERROR}"
+        if "oracle_ratio" in own:
+            caption += " The oracle ratio is the risk over that of its best candidate."
+        numbers = cells[[*SETTING, "estimator", *(n + end for n in own for end in ("", "_se"))]]
+        name = file_name("info", index, label)
+        yield _table(results, name, caption, cells[SETTING], columns, numbers)
+
+
+def bias_and_variance(results: Results) -> Iterator[Table]:
+    names = {"squared bias": "integrated_squared_bias", "variance": "integrated_variance"}
+    if "integrated_variance" in results.summary:
+        cells = _in_order(results.summary)
+        caption = (
+            "Squared bias and variance of the drift, averaged along the first axis of the domain "
+            "(jackknife standard error). The squared bias is corrected for chance, so it may fall "
+            "below zero."
+        )
+        columns = [_mean(title, cells, name) for title, name in names.items()]
+        keys = [*SETTING, "estimator"]
+        numbers = cells[[*keys, *(name + end for name in names.values() for end in ("", "_se"))]]
+        yield _table(results, "bias_variance", caption, cells[keys], columns, numbers)
+
+
+def _mean(title: str, cells: pd.DataFrame, name: str) -> Column:
+    return marked(estimates(title, cells[name], cells[f"{name}_se"]), cells["failed"])
+
+
+def beside_printed(results: Results) -> Table:
+    printed = _in_order(results.tables["printed"])
+    columns = []
     for name in ("risk", "oracle_ratio", "m", "r"):
-        shown[name.replace("_", " ")] = [_mean(row, name) for row in printed.to_dict("records")]
-        shown[f"printed {name.split('_')[-1]}"] = printed[f"printed_{name}"].map(format_number)
-    return _table("printed", "Ours beside the printed figures.", printed, keys, shown)
+        title = name.replace("_", " ")
+        columns.append(_mean(title, printed, name))
+        columns.append(plain(f"printed {title}", printed[f"printed_{name}"]))
+    caption = f"Our figures beside those that Schmisser (2011) prints. {MEAN_AND_ERROR}"
+    return _table(results, "printed", caption, printed, columns, results.tables["printed"])
 
 
-def comparisons(pairs: pd.DataFrame) -> Table:
-    shown = {
-        "pairs": pairs["pairs"],
-        "ratio": list(map(with_error, pairs["ratio"], pairs["ratio_se"])),
-        "difference": list(map(with_error, pairs["difference"], pairs["difference_se"])),
-    }
-    return _table("comparisons", "Each setting.", pairs, [*SETTING, "estimator", "against"], shown)
+def comparisons(results: Results) -> Table:
+    pairs = _in_order(results.tables["comparisons"])
+    columns = [exact("pairs", pairs["pairs"])]
+    against = [results.name("estimator", label) for label in pairs["against"]]
+    if len(set(against)) > 1:
+        columns.insert(0, words("against", against))
+    other = against[0] if len(set(against)) == 1 else "another"
+    shown = {"risk difference": "difference"}
+    shown |= {f"{each.title} ratio": f"{each.prefix}ratio" for each in results.measures}
+    for title, name in shown.items():
+        if name in pairs:
+            columns.append(estimates(title, pairs[name], pairs[f"{name}_se"]))
+    caption = (
+        f"Each estimator against {other}, on the replicates in which both succeeded (pairs). A "
+        "ratio below 1 favours the estimator. Monte Carlo standard errors are in brackets."
+    )
+    table = _table(results, "comparisons", caption, pairs, columns, results.tables["comparisons"])
+    if not columns[0].numeric:
+        table.keys.append(table.figures.pop(0))
+    return table
 
 
-def overall_comparisons(pairs: pd.DataFrame, replicates: int | None = None) -> Table:
-    """Over the settings in which both estimators have all their `replicates`."""
-    pairs = pairs[pairs["pairs"] == (replicates or pairs["pairs"].max())]
+def overall_comparisons(results: Results) -> Table:
+    """Over the settings in which neither estimator has a failed replicate."""
+    cells = results.summary[[*SETTING, "estimator", "replicates"]]
+    pairs = results.tables["comparisons"].merge(cells, on=[*SETTING, "estimator"])
+    pairs = pairs[pairs["pairs"] == pairs["replicates"]]
     margin = 2 * pairs["difference_se"]
-    marked = pairs.assign(
-        log=np.log(pairs["ratio"].where(pairs["ratio"] > 0)),
+    ratios = {f"{m.prefix}ratio": m.title for m in results.measures if f"{m.prefix}ratio" in pairs}
+    by_pair = pairs.assign(
         lower=pairs["difference"] < -margin,
         higher=pairs["difference"] > margin,
-    )
-    totals = marked.groupby(["estimator", "against"], sort=False, as_index=False).agg(
-        settings=("log", "size"),
-        ratio=("log", "mean"),
+        **{name: np.log(pairs[name].where(pairs[name] > 0)) for name in ratios},
+    ).groupby(["estimator", "against"], sort=False, as_index=False)
+    totals = by_pair.agg(
+        settings=("pairs", "size"),
+        **{name: (name, "mean") for name in ratios},
         lower=("lower", "sum"),
         higher=("higher", "sum"),
     )
-    totals["ratio"] = np.exp(totals["ratio"])
-    shown = {
-        name: totals[name].map(format_number) for name in ("settings", "ratio", "lower", "higher")
-    }
-    caption = (
-        "The geometric mean of the ratio over the settings, and in how many of them the risk is "
-        "lower or higher by two standard errors. A setting in which either has failed replicates "
-        "is left out."
-    )
-    return _table("comparisons_overall", caption, totals, ["estimator", "against"], shown)
-
-
-def slopes(rates: pd.DataFrame) -> Table:
-    def with_interval(name: str) -> list[str]:
-        columns = (rates[column] for column in (name, f"{name}_low", f"{name}_high", "failed"))
-        return [
-            f"{format_number(slope, 2)} [{format_number(low, 2)}, {format_number(high, 2)}]"
-            + "†" * bool(failed)
-            for slope, low, high, failed in zip(*columns)
-        ]
-
-    outside = np.where(
-        rates["within_theory"] | rates["minimax"].isna(), "", " (outside the theory)"
-    )
-    shown = {"risk": with_interval("slope"), "L2 risk": with_interval("l2_slope")}
-    shown["minimax"] = [
-        format_number(value, 2) + note for value, note in zip(rates["minimax"], outside)
+    totals[list(ratios)] = np.exp(totals[list(ratios)])
+    keys = [
+        words(side, (results.name("estimator", label) for label in totals[side]))
+        for side in ("estimator", "against")
     ]
-    shown["bound"] = [format_number(value, 2) for value in rates["bound"]]
-    caption = "Slopes with 95% bootstrap intervals."
-    return _table("rates", caption, rates, LADDER, shown)
+    columns = [
+        exact("settings", totals["settings"]),
+        exact("settings won", totals["lower"]),
+        exact("settings lost", totals["higher"]),
+        *(plain(f"{title} ratio", totals[name]) for name, title in ratios.items()),
+    ]
+    caption = (
+        "Paired comparisons. A setting is won or lost if the risks differ by two standard errors. "
+        "Ratios are geometric means over the settings, and one below 1 favours the estimator. A "
+        "setting in which either has a failed replicate is left out."
+    )
+    return Table("comparisons_overall", caption, keys, columns, totals)
 
 
-def failures(failed: pd.DataFrame) -> Table:
-    keys = [*SETTING, "estimator"]
-    cells = failed.groupby(keys, sort=False, as_index=False).agg(
+def slopes(results: Results) -> Table:
+    rates = _in_order(results.tables["rates"])
+    columns = [
+        marked(intervals(each.title, rates, f"{each.prefix}slope"), rates["failed"])
+        for each in results.measures
+        if f"{each.prefix}slope" in rates
+    ]
+    caption = (
+        "Slopes of the log error against the log of the time observed, with 95% bootstrap "
+        "intervals in square brackets."
+    )
+    for name, meaning in GUIDES.items():
+        if name in rates and rates[name].notna().any():
+            outside = ~rates["within_theory"] & rates[name].notna() & (name == "minimax")
+            columns.append(marked(plain(name, rates[name], ".2f"), outside, OUTSIDE))
+            caption += f" {capital(name)}: {meaning}."
+    return _table(results, "rates", caption, rates[LADDER], columns, results.tables["rates"])
+
+
+def failures(results: Results, failed: pd.DataFrame) -> Table:
+    cells = failed.groupby([*SETTING, "estimator"], sort=False, as_index=False).agg(
         failed=("error", "size"), first=("replicate", "first"), error=("error", "first")
     )
-    shown = {
-        "failed": cells["failed"],
-        "first": cells["first"],
-        "its error": cells["error"].str[:200],
-    }
-    return _table("failures", "Cells with failed replicates.", cells, keys, shown)
+    cells = _in_order(cells)
+    columns = [
+        exact("replicates failed", cells["failed"]),
+        exact("the first", cells["first"]),
+        words("its error", cells["error"].str[:ERROR_LENGTH]),
+    ]
+    return _table(results, "failures", "Cells with failed replicates.", cells, columns, cells)
 
 
-def run_times(replicates: pd.DataFrame) -> Table:
-    seconds = replicates.groupby("estimator", sort=False)["seconds"]
+def run_times(results: Results) -> Table:
+    seconds = results.replicates.groupby("estimator", sort=False)["seconds"]
     times = seconds.agg(["count", "median", "max", "sum"]).reset_index()
     times.columns = pd.Index(["estimator", "fits", "median", "longest", "total"])
-    shown = {name: times[name].map(duration) for name in ("median", "longest", "total")}
-    return _table("run_times", "The CSV file is in seconds.", times, ["estimator", "fits"], shown)
-
-
-def _table(name: str, caption: str, numbers: pd.DataFrame, keys: list[str], shown: dict) -> Table:
-    columns = [*(numbers[key] for key in keys), *shown.values()]
-    rows = [list(map(_label, row)) for row in zip(*columns)]
-    return Table(name, caption, [*(TITLES.get(key, key) for key in keys), *shown], rows, numbers)
-
-
-def _label(value: object) -> str:
-    return format_number(value) if isinstance(value, float) else str(value)
-
-
-def _mean(cell: dict, measure: str) -> str:
-    return with_error(cell[measure], cell[f"{measure}_se"]) + "†" * bool(cell["failed"])
+    columns = [plain(name, times[name]) for name in ("median", "longest", "total")]
+    caption = "Seconds spent in each estimator, without simulation and scoring."
+    return _table(results, "run_times", caption, times, [exact("fits", times["fits"]), *columns])

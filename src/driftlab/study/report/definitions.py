@@ -1,0 +1,85 @@
+"""The study's models as formulas, and its other entries in words."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from driftlab.study.report.results import Results
+
+RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+IN_THE_FORMULA = ("name", "drift", "diffusion", "order")
+MOST_EQUATIONS = 4  # of one model
+
+
+class Definition(NamedTuple):
+    name: str
+    formulas: list[str]
+    details: str
+
+
+def definitions(results: Results, axis: str) -> list[Definition]:
+    """One for each entry of the config that has a cell, however many values it sweeps."""
+    manifest = results.manifest
+    section: Any = manifest.config[f"{axis}s"]
+    labels = {cell.entries[axis]: getattr(cell, axis) for cell in reversed(manifest.cells)}
+    found = []
+    for label, entry in section.items():
+        if label not in labels:
+            continue
+        formulas, hidden = [], IN_THE_FORMULA[:1]
+        if axis == "model":
+            # A family's drift is written out only in the truth.
+            formulas = equations(manifest.truths[labels[label]].definition | entry)
+            hidden = IN_THE_FORMULA
+        details = (f"{key}: {_spelt(value)}" for key, value in entry.items() if key not in hidden)
+        found.append(Definition(results.entry_name(axis, label), formulas, "; ".join(details)))
+    return found
+
+
+def equations(model: Mapping[str, Any]) -> list[str]:
+    drifts = model["drift"] if isinstance(model["drift"], list) else [model["drift"]]
+    diffusion = model.get("diffusion", 1)
+    lines = []
+    for index, drift in enumerate(drifts):
+        j = str(index + 1).translate(LOWERED) if len(drifts) > 1 else ""
+        own = diffusion[index] if isinstance(diffusion, list) else diffusion
+        if isinstance(own, list):  # a row of a matrix
+            terms = [
+                f"{_factor(value)}dW{str(k + 1).translate(LOWERED) if j else ''}"
+                for k, value in enumerate(own)
+                if typeset(value) != "0"
+            ]
+        else:
+            terms = [f"{_factor(own)}dW{j}"]
+        terms += [f"dJ{j}"] * bool(model.get("jumps"))
+        left = f"dx{j} = v{j} dt,  dv{j}" if model.get("order") == 2 else f"dx{j}"
+        line = f"{left} = {' + '.join([f'{_factor(drift)}dt', *terms])}"
+        lines.append(line if j else line.replace("x₁", "x"))
+    if len(lines) > MOST_EQUATIONS:
+        lines[MOST_EQUATIONS - 2 : -1] = ["⋮"]
+    if transform := model.get("transform"):
+        lines.append(f"The process is {typeset(transform)}.")
+    return lines
+
+
+def typeset(formula: object) -> str:
+    text = re.sub(r"(?<=\d)\.0\b", "", str(formula))
+    text = re.sub(r"(\*\*|\^)(\d+)(?![\d.*^])", lambda power: power[2].translate(RAISED), text)
+    text = re.sub(r"\b([xv])(\d+)", lambda name: name[1] + name[2].translate(LOWERED), text)
+    return text.replace("**", "^").replace("*", "·").replace("-", "−").replace("sqrt(", "√(")
+
+
+def _factor(formula: object) -> str:
+    text = typeset(formula)
+    if text == "1":
+        return ""
+    return f"({text}) " if re.search(r"[+−]", text[1:]) else f"{text} "
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} = {_spelt(part)}" for key, part in value.items())
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelt, value))}]"
+    return f"{value:g}" if isinstance(value, float) else str(value)
