@@ -12,7 +12,7 @@ STAGE_VERSIONS = {
     "observe": 1,
     "fit": 2,  # what an estimator is given, and how it is scored
     "summarise": 2,
-    "report": 1,
+    "report": 2,
 }
 KEY_DIGITS = 16  # hexadecimal: 64 bits, which also make a seed
 

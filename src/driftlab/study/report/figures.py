@@ -23,7 +23,7 @@ MOST_LADDERS = 12
 MOST_SHADE = 0.9  # the opacities of a panel's bands, added up
 MOST_DOTS = 200  # of one estimator's replicates
 MARKER_STEP = 16  # points of a curve
-GUIDE_DASHES = {"stated": (0, (8, 2)), "minimax": "--", "bound": (0, (1, 3))}
+GUIDE_DASHES = {"stated_slope": (0, (8, 2)), "minimax": "--", "bound": (0, (1, 3))}
 LOG_SPAN = 8  # swept values whose ends have a larger ratio get a log scale
 
 Handles = dict[str, Artist]
@@ -210,7 +210,7 @@ def _guides(ax: Axes, ladder: pd.Series, end: tuple[float, ...], handles: Handle
     for guide in GUIDES:
         if np.isfinite(exponent := ladder.get(guide, np.nan)):
             heights = 0.6 * risk * np.array([(first / last) ** exponent, 1])
-            (handles[f"{guide} slope"],) = ax.plot(
+            (handles[f"{guide.removesuffix('_slope')} slope"],) = ax.plot(
                 [first, last], heights, linestyle=GUIDE_DASHES[guide], color=INK, linewidth=0.8
             )
 

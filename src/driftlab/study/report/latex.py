@@ -1,4 +1,4 @@
-"""Tables in LaTeX, split to fit an 11 pt page with 1-inch margins. They need booktabs and longtable."""
+"""Tables in LaTeX, split to fit an 11 pt page with 1-inch margins."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -21,7 +21,7 @@ class Sized(NamedTuple):
 
 
 def latex(table: Table) -> str:
-    keys, figures = _sized(table)
+    keys, parts = layout(table)
     lines = [
         r"% Needs \usepackage{booktabs,longtable}",
         r"\begingroup\small\sloppy",
@@ -29,12 +29,18 @@ def latex(table: Table) -> str:
     ]
     caption = " ".join(wrapped(table.full_caption(), LINE / 2))  # no word may outgrow a line
     title = rf"\caption[]{{{escaped(caption)}}}\label{{tab:{table.name}}}"
-    for index, part in enumerate(_parts(figures, LINE - _width(keys))):
+    for index, part in enumerate(parts):
         if index:
             lines.append(r"\addtocounter{table}{-1}")
             title = r"\caption[]{(continued)}"
         lines += _longtable(table, keys, part, title)
     return "\n".join([*lines, r"\endgroup", ""])
+
+
+def layout(table: Table) -> tuple[list[Sized], list[list[Sized]]]:
+    """The keys, and the other columns of each part."""
+    keys, figures = _sized(table)
+    return keys, _parts(figures, LINE - _width(keys))
 
 
 def _sized(table: Table) -> tuple[list[Sized], list[Sized]]:
@@ -81,12 +87,13 @@ def _longtable(table: Table, keys: list[Sized], part: list[Sized], title: str) -
     yield from [r"\bottomrule", r"\endfoot"]
     rows = [row for row in range(len(table)) if any(each.column.cells[row] for each in part)]
     end = r" \\*" if len(rows) <= ROWS_KEPT_TOGETHER else r" \\"
+    span = rf"\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}"
     for previous, row in zip([None, *rows], rows):
         if heading := table.heading_before(row, previous):
             if previous is not None:
                 yield r"\addlinespace"
             for line in wrapped(heading, 0.9 * LINE):  # italics may be a little wider
-                yield rf"\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}{{\itshape {escaped(line)}}} \\*"
+                yield rf"{span}{{\itshape {escaped(line)}}} \\*"
         yield " & ".join(_cell(each, row) for each in columns) + end
     yield r"\end{longtable}"
 

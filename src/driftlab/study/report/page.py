@@ -102,7 +102,7 @@ def _sections(results: Results) -> Iterator[Section]:
         yield _bias_and_variance(results)
     yield _failures(results)
     yield _provenance(results.manifest)
-    yield Section("tables", "Tables", tables=list(_long_tables(results)))
+    yield Section("tables", "Tables", tables=list(long_tables(results)))
 
 
 def _findings(results: Results) -> Section:
@@ -137,8 +137,8 @@ def _risk_pictures(results: Results) -> Iterator[Picture]:
 
 def _rates(results: Results) -> Section:
     text = (
-        "Points are means, with bars of one standard error, and the line through them is the fitted "
-        f"one. Black guides show slopes, not levels. Up to {figures.MOST_LADDERS} ladders are drawn."
+        "Points are means, with bars of one standard error, and lines are fitted to them. Black "
+        f"guides show slopes, not levels. Up to {figures.MOST_LADDERS} ladders are drawn."
     )
     section = Section("rates", "Rates", text, tables=[tables.slopes(results)])
     names = {"risk": "rates", "l2_risk": "rates_l2"}
@@ -216,7 +216,7 @@ def _provenance(manifest: Manifest) -> Section:
     return Section("config", "Provenance", text, listings=[("The config, as read", config)])
 
 
-def _long_tables(results: Results) -> Iterator[Table]:
+def long_tables(results: Results) -> Iterator[Table]:
     for measure in results.measures:
         yield tables.means(results, measure)
     yield from tables.coverage(results)

@@ -26,7 +26,7 @@ ERROR_LENGTH = 200  # characters
 # The figures of the summary that do not come from an estimator's `info`.
 STANDARD = {"coverage", "seconds", "integrated_squared_bias", "integrated_variance"}
 GUIDES = {
-    "stated": "the slope that the config states",
+    "stated_slope": "the slope that the config states",
     "minimax": "the slope for the model's declared smoothness",
     "bound": "the slowest term of the theory's upper bound along the ladder",
 }
@@ -40,7 +40,7 @@ def _table(
     figures: list[Column],
     numbers: pd.DataFrame | None = None,
 ) -> Table:
-    """Names the rows. What they all share goes to the caption, and models and noises to headings."""
+    """What all rows share goes to the caption, and models and noises to headings."""
     if "delta" in rows:
         rows = rows.assign(T=rows["delta"] * rows["N"])
     keys = {
@@ -242,8 +242,9 @@ def slopes(results: Results) -> Table:
     for name, meaning in GUIDES.items():
         if name in rates and rates[name].notna().any():
             outside = ~rates["within_theory"] & rates[name].notna() & (name == "minimax")
-            columns.append(marked(plain(name, rates[name], ".2f"), outside, OUTSIDE))
-            caption += f" {capital(name)}: {meaning}."
+            title = name.removesuffix("_slope")
+            columns.append(marked(plain(title, rates[name], ".2f"), outside, OUTSIDE))
+            caption += f" {capital(title)}: {meaning}."
     return _table(results, "rates", caption, rates[LADDER], columns, results.tables["rates"])
 
 
