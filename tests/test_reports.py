@@ -114,7 +114,9 @@ def test_an_estimator_with_failures_is_not_ranked(study):
     caption = latex(table).partition(r"\toprule")[0]
     assert all(text in caption for text in (r"\dagger", "Bold:", "standard error"))
     overall = study_tables.overall_comparisons(results).numbers
-    assert overall[["estimator", "against"]].values.tolist() == [["mine[slope=-2]", "mine[slope=-3]"]]
+    assert overall[["estimator", "against"]].values.tolist() == [
+        ["mine[slope=-2]", "mine[slope=-3]"]
+    ]
 
 
 def test_every_estimator_is_drawn_with_a_look_and_a_label_of_its_own(study):
@@ -131,7 +133,11 @@ def test_every_estimator_is_drawn_with_a_look_and_a_label_of_its_own(study):
         ):
             (legend,) = figure.legends
             looks = {
-                "".join(text.get_text().split()): (line.get_marker(), line.get_linestyle(), line.get_markerfacecolor() == "white")
+                "".join(text.get_text().split()): (
+                    line.get_marker(),
+                    line.get_linestyle(),
+                    line.get_markerfacecolor() == "white",
+                )
                 for text, line in zip(legend.get_texts(), legend.get_lines())
             }
             assert len({looks[name] for name in names}) == 18

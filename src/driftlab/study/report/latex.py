@@ -9,10 +9,12 @@ from driftlab.study.report.tex_text import ems, escaped, wrapped
 
 # Widths are in ems of \small, which are 10 pt. A4 is the narrower paper, with lines of 452 pt.
 LINE = 45.0
+HEADING = 0.9 * LINE  # italics may be a little wider
 GAP = 0.8  # between columns
 WIDEST_WORDS = 16.0  # a column of words wraps here, and sooner if its table needs the room
 NARROWEST_WORDS = 4.0
-ROWS_KEPT_TOGETHER = 30  # a longer table may break across pages
+LINES_KEPT_TOGETHER = 28  # a longer table may break across pages
+MOST_LINES = 8  # of one entry, which cannot break across pages
 
 
 class Sized(NamedTuple):
@@ -86,13 +88,16 @@ def _longtable(table: Table, keys: list[Sized], part: list[Sized], title: str) -
     yield from [title + r" \\", *head, r"\endfirsthead", *head, r"\endhead"]
     yield from [r"\bottomrule", r"\endfoot"]
     rows = [row for row in range(len(table)) if any(each.column.cells[row] for each in part)]
-    end = r" \\*" if len(rows) <= ROWS_KEPT_TOGETHER else r" \\"
+    headings = [table.heading_before(row, previous) for previous, row in zip([None, *rows], rows)]
+    lines = sum(len(_lines(heading, HEADING)) for heading in headings if heading)
+    lines += sum(max(len(_lines(c.cells[row], width)) for c, width in columns) for row in rows)
+    end = r" \\*" if lines <= LINES_KEPT_TOGETHER else r" \\"
     span = rf"\multicolumn{{{len(columns)}}}{{@{{}}l@{{}}}}"
-    for previous, row in zip([None, *rows], rows):
-        if heading := table.heading_before(row, previous):
-            if previous is not None:
+    for row, heading in zip(rows, headings):
+        if heading:
+            if row != rows[0]:
                 yield r"\addlinespace"
-            for line in wrapped(heading, 0.9 * LINE):  # italics may be a little wider
+            for line in _lines(heading, HEADING):
                 yield rf"{span}{{\itshape {escaped(line)}}} \\*"
         yield " & ".join(_cell(each, row) for each in columns) + end
     yield r"\end{longtable}"
@@ -107,8 +112,14 @@ def _cell(sized: Sized, row: int) -> str:
     return rf"{{\fontseries{{b}}\selectfont {text}}}" if row in column.bold else text
 
 
+def _lines(text: str, width: float) -> list[str]:
+    """A very long text loses its middle, since the labels of a sweep differ at the end."""
+    lines = wrapped(text, width)
+    return lines if len(lines) <= MOST_LINES else [*lines[: MOST_LINES - 3], "…", *lines[-2:]]
+
+
 def _stacked(text: str, width: float, alignment: str, anchor: str) -> str:
-    lines = [escaped(line) for line in wrapped(text, width)]
+    lines = [escaped(line) for line in _lines(text, width)]
     if len(lines) == 1:
         return lines[0]
     body = r"\\ ".join(lines)

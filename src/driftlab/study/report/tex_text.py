@@ -41,7 +41,7 @@ SPELLINGS = {
 SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
 # Upper bounds, in ems of Computer Modern.
 WIDTHS = {0.28: ".,:;![]il|'`", 0.34: " fj-", 0.4: "()rstI", 0.5: f"0123456789acegoz/*_–†‡{PAD}"}
-WIDTHS |= {0.56: "bdhknpquvxy", 0.84: "mw%", 0.79: "ABCDEFGHJKLNOPQRSTUVXYZ−+=<>&#"}
+WIDTHS |= {0.56: "bdhknpquvxy", 0.84: "mw%#", 0.79: "ABCDEFGHJKLNOPQRSTUVXYZ−+=<>&"}
 WIDTH_OF = {letter: width for width, letters in WIDTHS.items() for letter in letters}
 WIDEST = 1.03
 
