@@ -17,6 +17,7 @@ from studies import ROOT
 
 from driftlab.study.design.plan import load_plan
 from driftlab.study.folder import layout, notes
+from driftlab.study.records import columns
 from driftlab.study.records.results import FitResults, Outcome
 from driftlab.study.report import findings, latex, page, tables
 from driftlab.study.report.results import Results
@@ -65,7 +66,7 @@ def made_up_results(config, folder):
                 replicate=replicate,
                 status="ok",
                 block=job.block or 1,
-                **{name: level * rng.uniform(1, 3) for name in summary.SCORES},
+                **{name: level * rng.uniform(1, 3) for name in columns.SCORES},
                 info={"m": int(rng.integers(5)), "r": 2, "dimension": int(rng.integers(200))},
                 drift=rng.normal(size=2).tolist(),
             )
@@ -92,9 +93,9 @@ def test_every_table_of_a_shipped_study_fits_the_page(config, tmp_path):
 
 def test_any_label_is_set_within_the_page(tmp_path):
     count = len(LABELS)
-    columns = [estimates(label, np.geomspace(1e-9, 1e9, count), np.ones(count)) for label in LABELS]
+    means = [estimates(label, np.geomspace(1e-9, 1e9, count), np.ones(count)) for label in LABELS]
     keys = [words(label, LABELS) for label in LABELS[:3]]
-    figures = [*columns, words("error", LABELS)]
+    figures = [*means, words("error", LABELS)]
     assert_fits([Table("any", " ".join(LABELS), keys, figures, pd.DataFrame(), LABELS)], tmp_path)
     assert escaped("βé₁") == r"$\beta$\'{e}\textsubscript{1}"
     assert escaped("模") != escaped("型")

@@ -9,12 +9,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from driftlab.study.records.columns import SETTING
 from driftlab.study.report.findings import geometric_mean, relative_risks
 from driftlab.study.report.panels import log_scales, panels, with_legend
 from driftlab.study.report.results import Measure, Results
 from driftlab.study.report.sweeps import Sweep
 from driftlab.study.report.tables import GUIDES
-from driftlab.study.summary.tables import SETTING
 from driftlab.support.drawing import GREY, INK, line_style, literal
 
 MOST_SETTINGS = 4  # of one model

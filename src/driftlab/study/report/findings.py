@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from driftlab.study.folder.layout import AXES
+from driftlab.study.records.columns import SETTING
 from driftlab.study.report import tables
 from driftlab.study.report.results import Results
 from driftlab.study.report.table import Table, exact, plain, words
-from driftlab.study.summary.tables import SETTING
 from driftlab.support.wording import counted, format_number, printable
 
 MOST_NAMED = 6  # estimators in a sentence

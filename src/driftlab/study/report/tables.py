@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from driftlab.study.records.columns import INTEGRATED, SETTING
 from driftlab.study.report.results import Measure, Results, capital, file_name
 from driftlab.study.report.table import (
     MEAN_AND_ERROR,
@@ -19,12 +20,11 @@ from driftlab.study.report.table import (
     words,
 )
 from driftlab.study.summary.rates import LADDER
-from driftlab.study.summary.tables import SETTING
 
 SIZES = {"delta": "δ", "N": "N", "T": "T", "tracks": "tracks", "block": "block"}
 ERROR_LENGTH = 200  # characters
 # The figures of the summary that do not come from an estimator's `info`.
-STANDARD = {"coverage", "seconds", "integrated_squared_bias", "integrated_variance"}
+STANDARD = {"coverage", "seconds", *INTEGRATED}
 GUIDES = {
     "stated_slope": "the slope that the config states",
     "minimax": "the slope for the model's declared smoothness",
@@ -140,7 +140,7 @@ def choices(results: Results) -> Iterator[Table]:
 
 
 def bias_and_variance(results: Results) -> Iterator[Table]:
-    names = {"squared bias": "integrated_squared_bias", "variance": "integrated_variance"}
+    names = dict(zip(("squared bias", "variance"), INTEGRATED))
     if "integrated_variance" in results.summary:
         cells = _in_order(results.summary)
         caption = (
