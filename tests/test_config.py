@@ -2,7 +2,8 @@ import pytest
 from studies import ROOT
 
 from driftlab import InputError
-from driftlab.study.design.config import SchemeConfig, check_snakemake_arguments, load_config
+from driftlab.study.design.config import check_snakemake_arguments, load_config
+from driftlab.study.design.entries import SchemeConfig
 from driftlab.study.design.plan import load_plan
 from driftlab.study.design.schemes import rungs
 

@@ -45,6 +45,8 @@ class Estimator(Generic[S]):
         results: The dataclasses that `function` returns, each under the name that it has in a
             saved fit. One that is slow to import may be given as "package.module:Class".
         check_installation: Raises `SetupError` if an optional dependency is missing.
+        orders: Those of the dynamics that it can fit. An estimate of order 2 has `order = 2`, and
+            its drift takes states (x, v) of shape (n, 2d).
     """
 
     name: str
@@ -57,6 +59,7 @@ class Estimator(Generic[S]):
     ) = None
     results: Mapping[str, type | str] = field(default_factory=dict)
     check_installation: Callable[[], None] = _needs_nothing
+    orders: tuple[int, ...] = (1,)
 
     @property
     def built_in(self) -> bool:

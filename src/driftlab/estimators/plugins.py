@@ -56,6 +56,7 @@ def from_function(function: Fitter, many: BatchFitter | None = None) -> Estimato
         cost=UNKNOWN_COST,
         function=fit,
         function_many=fit_many if batch else None,
+        orders=(1, 2),
     )
 
 

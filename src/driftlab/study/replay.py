@@ -12,10 +12,12 @@ from driftlab.data.observations import Observations
 from driftlab.study.design.plan import Plan, load_plan
 from driftlab.study.records.specs import FitSpec
 from driftlab.study.stages import inputs
+from driftlab.study.stages.observe import measured
+from driftlab.study.stages.simulate import stored_path
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
-SERIES_AXES = ("model", "noise", "scheme", "N")
+SERIES_AXES = ("model", "noise", "scheme", "N", "tracks")
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ def replicate(
     scheme: str | None = None,
     estimator: str | None = None,
     n: float | None = None,
+    tracks: int | None = None,
     overrides: Mapping[str, object] | None = None,
 ) -> Replicate:
     """What an estimator gets in one replicate of a study, which need not have run.
@@ -44,7 +47,7 @@ def replicate(
         config: The study's YAML file.
         index: The replicate, from 0, as in `replicates.parquet` and the logs.
         model, noise, scheme, estimator: The cell's labels. Omit one that leaves no choice.
-        n: The N of a ladder's rung.
+        n, tracks: The N or the number of tracks of a ladder's rung.
         overrides: Keys of the config to replace, as `--config` did in the run.
 
     Example:
@@ -52,8 +55,9 @@ def replicate(
         estimate = my_fit(given.observations, given.rng, **given.settings)
     """
     plan = load_plan([Path(config)], overrides)
-    labels = {"model": model, "noise": noise, "scheme": scheme, "estimator": estimator, "N": n}
-    chosen = plan.choose({axis: label for axis, label in labels.items() if label is not None})
+    labels = {"model": model, "noise": noise, "scheme": scheme, "estimator": estimator}
+    wanted = labels | {"N": n, "tracks": tracks}
+    chosen = plan.choose({axis: label for axis, label in wanted.items() if label is not None})
     _check_one(plan, chosen, (*SERIES_AXES, "estimator"), prefix="")
     spec = _job_of(plan, chosen[0], index)
     observations = clean(inputs.regenerated_observations(spec, index))  # as `Estimator.fit` does
@@ -64,11 +68,24 @@ def raw_columns(plan: Plan, chosen: list[int], index: int) -> Iterator[dict[str,
     """Every point of the chosen cells' series. They must differ in their estimators alone."""
     _check_one(plan, chosen, SERIES_AXES, prefix="--")
     spec = _job_of(plan, chosen[0], index)
+    if not inputs.has_raw_chunks(spec):
+        yield _whole_columns(spec, index)
+        return
     done = 0
     for path, observed in inputs.raw_chunks(spec, index):
         times = step_times(done, len(path), spec.series.delta)
         yield {"time": times} | by_coordinate("x", path) | by_coordinate("y", observed)
         done += len(path)
+
+
+def _whole_columns(spec: FitSpec, index: int) -> dict[str, Array]:
+    series = spec.series
+    path = stored_path(series, index)
+    given = inputs.stored_observations(spec, index, measured(spec.noise, series, index, path))
+    columns = {"track": np.repeat(np.arange(series.tracks), spec.used)} if series.tracks > 1 else {}
+    columns["time"] = inputs.used_times(spec, index)
+    columns |= by_coordinate("x", inputs.used_rows(spec, path))
+    return columns | by_coordinate("y", given.values)
 
 
 def _check_one(plan: Plan, chosen: list[int], axes: Sequence[str], prefix: str) -> None:
@@ -82,4 +99,4 @@ def _job_of(plan: Plan, cell: int, index: int) -> FitSpec:
     for spec in plan.fits[cell]:
         if index in spec.series.replicates:
             return spec
-    raise InputError(f"the replicates are numbered from 0 to {plan.config.replicates - 1}")
+    raise InputError(f"the replicates are numbered from 0 to {plan.cells[cell].replicates - 1}")

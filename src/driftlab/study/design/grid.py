@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -24,44 +24,50 @@ class Grid:
     """Counts before it expands, so that a study that is too large is refused at once."""
 
     def __init__(self, config: StudyConfig) -> None:
-        self._rungs = {label: len(scheme.sizes) for label, scheme in config.schemes.items()}
-        self._variants = {
-            label: math.prod(map(len, entry.sweep.values()))
-            for label, entry in config.estimators.items()
-        }
-        if sum(self._variants.values()) > MAX_LABELS:
-            largest = max(self._variants, key=self._variants.__getitem__)
-            raise InputError(
-                f"estimators.{largest}: sweep: with its sweeps, a study may have at most "
-                f"{MAX_LABELS:,} estimators"
-            )
+        # How many cells each label stands for, by axis.
+        self._sizes = {axis: _combinations(config, axis) for axis in Labels._fields}
+        for label, scheme in config.schemes.items():
+            self._sizes["scheme"][label] *= scheme.rung_count
         entries = [list(_axes(config, index)) for index in range(len(config.grid))]
-        if sum(self._count(*axes) for axes in entries) > MAX_CELLS:
+        if sum(self._count(axes) for axes in entries) > MAX_CELLS:
             raise InputError(f"grid: a study may have at most {MAX_CELLS:,} cells")
-        named = (Labels(*labels) for axes in entries for labels in product(*axes))
-        self.labels = list(dict.fromkeys(named))
-        self.cells = sum(
-            self._rungs[each.scheme] * self._variants[each.estimator] for each in self.labels
-        )
+        # A cell that several entries name gets the most replicates that any asks for.
+        self.replicates: dict[Labels, int] = {}
+        for entry, axes in zip(config.grid, entries):
+            wanted = entry.replicates or config.replicates
+            for labels in map(Labels._make, product(*axes)):
+                self.replicates[labels] = max(wanted, self.replicates.get(labels, 0))
         self._check_pairs()
 
-    def _count(
-        self, models: list[str], noises: list[str], schemes: list[str], estimators: list[str]
-    ) -> int:
-        rungs = sum(self._rungs[label] for label in schemes)
-        variants = sum(self._variants[label] for label in estimators)
-        return len(models) * len(noises) * rungs * variants
+    def cells_of(self, labels: Sequence[str]) -> int:
+        """The labels are those of the first axes, or of all four."""
+        return self._count([[label] for label in labels])
+
+    def _count(self, axes: Sequence[Sequence[str]]) -> int:
+        by_axis = zip(self._sizes.values(), axes)
+        return math.prod(sum(sizes[label] for label in labels) for sizes, labels in by_axis)
 
     def _check_pairs(self) -> None:
         sharing: Counter[tuple[str, str, str]] = Counter()
-        for model, noise, scheme, estimator in self.labels:
-            sharing[model, noise, scheme] += self._variants[estimator]
-        pairs = sum(self._rungs[key[2]] * math.comb(count, 2) for key, count in sharing.items())
+        for model, noise, scheme, estimator in self.replicates:
+            sharing[model, noise, scheme] += self._sizes["estimator"][estimator]
+        pairs = sum(self.cells_of(key) * math.comb(count, 2) for key, count in sharing.items())
         if pairs > MAX_PAIRS:
             raise InputError(
                 f"grid: a study may compare at most {MAX_PAIRS:,} pairs of cells that share a "
                 f"series, and this one has {pairs:,}: use fewer estimators"
             )
+
+
+def _combinations(config: StudyConfig, axis: str) -> dict[str, int]:
+    counts = {label: entry.combinations for label, entry in config.section(axis).items()}
+    if sum(counts.values()) > MAX_LABELS:
+        largest = max(counts, key=counts.__getitem__)
+        raise InputError(
+            f"{axis}s.{largest}: sweep: with its sweeps, a study may have at most "
+            f"{MAX_LABELS:,} {axis}s"
+        )
+    return counts
 
 
 def _axes(config: StudyConfig, index: int) -> Iterator[list[str]]:

@@ -2,13 +2,15 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from driftlab.study.design.cells import Cell, resolve_cells
+from driftlab.study.design import seeds
+from driftlab.study.design.cells import LADDER_AXES, Cell, resolve_cells
 from driftlab.study.design.config import StudyConfig, load_config
 from driftlab.study.design.grid import Grid
 from driftlab.study.design.losses import Losses, resolve_losses
@@ -66,6 +68,12 @@ class Plan:
         return replace(manifest, key=keys.digest(manifest))
 
     def _entry(self, cell: Cell, jobs: list[FitSpec]) -> CellEntry:
+        by_axis = dict(zip(layout.AXES, cell.choices))
+        swept = {
+            self._columns[axis, name]: value
+            for axis, choice in by_axis.items()
+            for name, value in choice.swept.items()
+        }
         return CellEntry(
             model=cell.model,
             noise=cell.noise,
@@ -75,19 +83,29 @@ class Plan:
             N=cell.sampling.N,
             q=cell.sampling.q,
             block=cell.sampling.block,
-            block_rule=self.config.schemes[cell.scheme].block,
+            block_rule=cell.choices.scheme.config.block,
             noisy=cell.law.is_noisy,
-            swept=cell.variant.swept,
-            replicates=self.config.replicates,
-            entries={
-                "model": cell.model,
-                "noise": cell.noise,
-                "scheme": cell.scheme,
-                "estimator": cell.variant.entry,
-            },
-            sweeps={"model": {}, "noise": {}, "scheme": {}, "estimator": cell.variant.swept},
+            swept=swept,
+            replicates=cell.replicates,
+            tracks=cell.sampling.tracks,
+            entries={axis: choice.entry for axis, choice in by_axis.items()},
+            sweeps={axis: choice.swept for axis, choice in by_axis.items()},
             fits=[spec.name for spec in jobs],
         )
+
+    @cached_property
+    def _columns(self) -> dict[tuple[str, str], str]:
+        """A swept name is its own column, unless several sections sweep it."""
+        swept = {
+            (axis, name)
+            for axis in layout.AXES
+            for entry in self.config.section(axis).values()
+            for name in entry.sweep
+        }
+        sections = Counter(name for _, name in swept)
+        return {
+            (axis, name): name if sections[name] == 1 else f"{axis}_{name}" for axis, name in swept
+        }
 
     @property
     def key(self) -> str:
@@ -110,7 +128,7 @@ class Plan:
         return sorted(chosen)
 
     def _cells_with(self, axis: str, labels: Sequence[object]) -> set[int]:
-        axes = (*layout.AXES, "N")
+        axes = (*layout.AXES, *LADDER_AXES)
         if axis not in axes:
             raise InputError(unknown("axis", axis, axes))
         by_name: dict[str, set[int]] = {}
@@ -144,7 +162,7 @@ class Plan:
 def _spelt(axis: str, label: object) -> str:
     """N may come as 1e4."""
     text = str(label)
-    if axis == "N" and re.fullmatch(r"\d+(\.\d*)?(e\+?\d\d?)?", text):
+    if axis in LADDER_AXES and re.fullmatch(r"\d+(\.\d*)?(e\+?\d\d?)?", text):
         return f"{float(text):.0f}"
     return text
 
@@ -152,28 +170,32 @@ def _spelt(axis: str, label: object) -> str:
 def load_plan(paths: Sequence[Path], overrides: Mapping[str, object] | None = None) -> Plan:
     config = load_config(paths, overrides)
     grid = Grid(config)
-    fewest_jobs = grid.cells * math.ceil(config.replicates / REPLICATES_PER_JOB)
+    fewest_jobs = sum(
+        grid.cells_of(labels) * math.ceil(replicates / REPLICATES_PER_JOB)
+        for labels, replicates in grid.replicates.items()
+    )
     _check_jobs(fewest_jobs)  # before the cells are made, which takes time
     folder = Path(paths[0]).parent
     plan = Plan(config, resolve_cells(config, grid, folder), resolve_losses(config, folder))
     _check_jobs(_count_jobs(plan))
     jobs = _Jobs(plan)
     for cell in plan.cells:
-        plan.fits.append([jobs.fit(cell, each) for each in _ranges(cell, config.replicates)])
+        plan.fits.append(jobs.fits(cell))
     return plan
 
 
 def replicates_per_job(cell: Cell) -> int:
     """A power of two that depends on the series alone, so that more replicates only add jobs."""
     dimension, sampling = cell.process.truth.dimension, cell.sampling
-    steps = sampling.N * dimension * cell.process.substeps(sampling.delta)
-    values = sampling.stored * dimension
+    columns = sampling.tracks * dimension
+    steps = sampling.N * columns * cell.process.substeps(sampling.delta)
+    values = sampling.stored * columns
     most = max(1, min(STEPS_PER_JOB // steps, VALUES_PER_JOB // values, REPLICATES_PER_JOB))
     return 2 ** math.floor(math.log2(most))
 
 
-def _ranges(cell: Cell, replicates: int) -> list[range]:
-    size = replicates_per_job(cell)
+def _ranges(cell: Cell) -> list[range]:
+    size, replicates = replicates_per_job(cell), cell.replicates
     return [range(first, min(first + size, replicates)) for first in range(0, replicates, size)]
 
 
@@ -184,30 +206,45 @@ def _check_jobs(count: int) -> None:
 
 def _count_jobs(plan: Plan) -> int:
     fits = 0
-    simulations: dict[_SharedPaths, int] = {}
-    observations: dict[tuple[_SharedPaths, str], int] = {}
+    # Cells with fewer replicates share the full jobs of the others, but not their own last one.
+    full: Counter[tuple[object, ...]] = Counter()
+    partial = set()
     for cell in plan.cells:
-        jobs = math.ceil(plan.config.replicates / replicates_per_job(cell))
-        fits += jobs
-        simulations[_paths_of(cell)] = jobs
-        if cell.law.is_noisy:
-            observations[_paths_of(cell), cell.noise] = jobs
-    return fits + sum(simulations.values()) + sum(observations.values())
+        whole, rest = divmod(cell.replicates, replicates_per_job(cell))
+        fits += whole + bool(rest)
+        paths = _paths_of(plan.config, cell)
+        for shared in [(paths,), (paths, cell.noise)] if cell.law.is_noisy else [(paths,)]:
+            full[shared] = max(full[shared], whole)
+            if rest:
+                partial.add((shared, cell.replicates))
+    return fits + full.total() + len(partial)
 
 
 class _SharedPaths(NamedTuple):
     """Cells that agree in these share their paths."""
 
     model: str
+    seed: int
     delta: float
     N: int
     q: int
     stored: int
+    tracks: int
+    poisson: bool
 
 
-def _paths_of(cell: Cell) -> _SharedPaths:
+def _paths_of(config: StudyConfig, cell: Cell) -> _SharedPaths:
     sampling = cell.sampling
-    return _SharedPaths(cell.model, sampling.delta, sampling.N, sampling.q, sampling.stored)
+    return _SharedPaths(
+        model=cell.model,
+        seed=seeds.path_seed(config, cell),
+        delta=sampling.delta,
+        N=sampling.N,
+        q=sampling.q,
+        stored=sampling.stored,
+        tracks=sampling.tracks,
+        poisson=sampling.poisson,
+    )
 
 
 class _Jobs:
@@ -218,9 +255,13 @@ class _Jobs:
         self.simulations: dict[tuple[_SharedPaths, range], Spec] = {}
         self.observations: dict[tuple[str, str], ObserveSpec] = {}
 
-    def fit(self, cell: Cell, replicates: range) -> FitSpec:
-        simulation = self._simulation(cell, replicates)
-        noise = SeededNoise(cell.law, keys.seed(simulation.series.path_seed, cell.law))
+    def fits(self, cell: Cell) -> list[FitSpec]:
+        paths = _paths_of(self.plan.config, cell)
+        noise = SeededNoise(cell.law, seeds.noise_seed(self.plan.config, cell, paths.seed))
+        simulations = [self._simulation(cell, paths, each) for each in _ranges(cell)]
+        return [self._fit(cell, simulation, noise) for simulation in simulations]
+
+    def _fit(self, cell: Cell, simulation: Spec, noise: SeededNoise) -> FitSpec:
         values = self._observation(cell, simulation, noise) if cell.law.is_noisy else simulation
         truth, variant = cell.process.truth, cell.variant
         spec = FitSpec(
@@ -230,6 +271,7 @@ class _Jobs:
             noise=noise,
             block=cell.sampling.block,
             used=cell.sampling.used,
+            missing=cell.sampling.missing,
             domain=truth.domain,
             components=truth.components,
             estimator=variant.estimator,
@@ -238,13 +280,14 @@ class _Jobs:
             request=variant.request,
             model_label=cell.model,
         )
-        label = f"{cell.model}.{cell.noise}.{cell.scheme}.{variant.label}.r{replicates.start}"
+        first = simulation.series.first
+        label = f"{cell.model}.{cell.noise}.{cell.scheme}.{variant.label}.r{first}"
         return self.plan.add(label, spec)
 
-    def _simulation(self, cell: Cell, replicates: range) -> Spec:
-        shared = _paths_of(cell), replicates
+    def _simulation(self, cell: Cell, paths: _SharedPaths, replicates: range) -> Spec:
+        shared = paths, replicates
         if shared not in self.simulations:
-            series = _series(cell, replicates, self.plan.config.seed)
+            series = _series(cell, replicates, paths.seed)
             label = f"{cell.model}.d{series.delta:.3g}.N{series.N}.r{replicates.start}"
             spec = Spec(stage="simulate", inputs=[], series=series)
             self.simulations[shared] = self.plan.add(label.replace("-", "m"), spec)
@@ -261,7 +304,7 @@ class _Jobs:
         return self.observations[shared]
 
 
-def _series(cell: Cell, replicates: range, study_seed: int) -> Series:
+def _series(cell: Cell, replicates: range, path_seed: int) -> Series:
     truth, sampling = cell.process.truth, cell.sampling
     return Series(
         model=truth.definition,
@@ -272,7 +315,11 @@ def _series(cell: Cell, replicates: range, study_seed: int) -> Series:
         stored=sampling.stored,
         first=replicates.start,
         stop=replicates.stop,
-        path_seed=keys.seed(study_seed, truth.definition, sampling.delta, sampling.N),
+        path_seed=path_seed,
+        tracks=sampling.tracks,
+        poisson=sampling.poisson,
+        function=cell.process.function,
+        whole=sampling.tracks > 1 or sampling.poisson or not cell.process.allows_means,
         substeps=cell.process.substeps(sampling.delta),
         calls=cell.process.calls,
     )

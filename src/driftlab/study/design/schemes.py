@@ -1,10 +1,10 @@
 """Sampling schemes: step, length, block size and how much of a series is stored."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from driftlab.models import formula
-from driftlab.study.design.config import SchemeConfig
+from driftlab.study.design.entries import SchemeConfig
 from driftlab.support.errors import InputError, naming
 
 MAX_POINTS = 1e11
@@ -22,10 +22,19 @@ class Sampling:
     N: int
     block: int | None  # None leaves it to the data
     q: int  # the points that each stored value averages
+    tracks: int = 1  # each has N points
+    poisson: bool = False  # whether the gaps are exponential, with mean delta
+    missing: float = 0.0
+    size: float = field(default=0.0, compare=False)  # the N or the T that the config gives
+
+    @property
+    def allows_means(self) -> bool:
+        """Whether it is one even, complete series, which may be stored as means of q points."""
+        return self.tracks == 1 and not self.poisson and not self.missing
 
     @property
     def used(self) -> int:
-        """The stored values that an estimator gets: N points, and two more blocks for the lag."""
+        """The stored values of a track that are used: N points, and two blocks for the lag."""
         block = self.block or self.q
         return (self.N // block + 2) * block // self.q
 
@@ -47,7 +56,11 @@ def rungs(scheme: SchemeConfig) -> list[Sampling]:
         length = size / delta if name == "T" else size
         if not 2 <= length <= MAX_POINTS:
             raise InputError(f"T: gives {length:g} points, and a series has from 2 to 1e11")
-        samplings.append(_sampling(delta, round(length), scheme.block))
+        one = _sampling(delta, round(length), scheme.block)
+        one = replace(one, size=size, poisson=scheme.times == "poisson", missing=scheme.missing)
+        samplings += [replace(one, tracks=count) for count in scheme.track_counts]
+    if len(set(scheme.track_counts)) < len(scheme.track_counts):
+        raise InputError("tracks: a number appears twice")
     if len(set(samplings)) < len(samplings):
         raise InputError(f"{name}: a size appears twice, or two sizes round to the same series")
     return samplings

@@ -1,17 +1,18 @@
 """From a config's estimator to its variants: one for each combination of swept values."""
 
-import os
+from collections.abc import Sequence
 from contextlib import chdir, nullcontext
 from dataclasses import dataclass
-from itertools import combinations, product
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
 from driftlab.estimators import registry
+from driftlab.estimators.contract import Estimator
 from driftlab.estimators.settings import Settings
-from driftlab.study.design import sources
-from driftlab.study.design.config import EstimatorConfig
+from driftlab.study.design import plug_ins, sources
+from driftlab.study.design.entries import EstimatorConfig
+from driftlab.study.design.sweeps import Choice
 from driftlab.study.records.manifest import Truth
 from driftlab.study.records.specs import EstimatorSpec, FitCost, NoiseLaw, Request
 from driftlab.support.errors import InputError, naming
@@ -23,15 +24,19 @@ ALWAYS_KNOWN = ("components", "interval")
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Variant:
     label: str
-    entry: str  # its label in the config, which a sweep shares
     estimator: EstimatorSpec
     settings_class: type[Settings]
     settings: dict[str, object]  # as the config gives them, with the swept ones
-    swept: dict[str, object]
+    orders: tuple[int, ...]  # of the models that it can fit
     request: Request
 
     def settings_for(self, truth: Truth, law: NoiseLaw) -> dict[str, object]:
         """Checked, as plain data, and with `known` replaced by the values of one cell."""
+        if truth.order not in self.orders:
+            raise InputError(
+                f"method: {self.estimator.name} cannot fit a model of order {truth.order}: "
+                "keep them apart in the `grid`"
+            )
         settings = dict(self.settings)
         if not self.estimator.is_plug_in:
             for name in ALWAYS_KNOWN:
@@ -48,49 +53,48 @@ class Variant:
 
 def _known_values(truth: Truth, law: NoiseLaw) -> dict[str, object]:
     known: dict[str, object] = {
-        "noise_sd": law.sd,
-        "noise_variance": law.sd**2,
+        "order": truth.order,
         "interval": truth.domain if truth.dimension > 1 else truth.domain[0],
         "components": [j + 1 for j in truth.components],
     }
+    if law.function is None and not isinstance(law.sd, str):
+        known |= {"noise_sd": law.sd, "noise_variance": law.sd**2}
     if truth.smoothness is not None:
         known["smoothness"] = to_jsonable_python(truth.smoothness)
     return known
 
 
-def variants(label: str, config: EstimatorConfig, folder: Path) -> list[Variant]:
+def variants(choices: Sequence[Choice[EstimatorConfig]], folder: Path) -> list[Variant]:
     """A plug-in and its `depends` are looked for in `folder`, then in the working one."""
-    for name, choices in config.sweep.items():
-        with naming(f"sweep.{name}"):
-            _check_distinct(choices)
-    estimator, settings_class = _resolve(config, folder)
+    resolved: dict[str, tuple[EstimatorSpec, Estimator]] = {}  # reading code takes time
     found = []
-    for values in product(*config.sweep.values()):
-        swept = dict(zip(config.sweep, values))
-        suffix = ",".join(f"{name}={value}" for name, value in swept.items())
+    for choice in choices:
+        config = choice.config
+        source = config.model_dump_json(include=set(EstimatorConfig.model_fields))
+        if source not in resolved:
+            resolved[source] = _resolve(config, folder)
+        spec, estimator = resolved[source]
         variant = Variant(
-            label=f"{label}[{suffix}]" if swept else label,
-            entry=label,
-            estimator=estimator,
-            settings_class=settings_class,
-            settings=(config.model_extra or {}) | swept,
-            swept=swept,
+            label=choice.label,
+            estimator=spec,
+            orders=estimator.orders,
+            settings_class=estimator.settings,
+            settings=config.model_extra or {},
             request=Request(**config.resources.model_dump()),
         )
         found.append(variant)
     return found
 
 
-def _resolve(config: EstimatorConfig, folder: Path) -> tuple[EstimatorSpec, type[Settings]]:
+def _resolve(config: EstimatorConfig, folder: Path) -> tuple[EstimatorSpec, Estimator]:
     with naming("function") if config.function else nullcontext():
-        reference = _located_reference(config.function or config.method or "", folder)
+        reference = plug_ins.located(config.function or config.method or "", folder)
         with chdir(Path.cwd()):  # importing a plug-in may change the folder
             estimator = registry.resolve(reference)
-    with naming("depends"):
-        depends = [_locate(file, folder) for file in config.depends]
+    depends = plug_ins.located_files(config.depends, folder)
     code = sources.read(None if estimator.built_in else reference, depends)
     spec = EstimatorSpec(
-        name=estimator.name if estimator.built_in else _plug_in_name(reference),
+        name=estimator.name if estimator.built_in else plug_ins.stable_name(reference),
         reference=reference,
         version=estimator.version,
         code=code.key,
@@ -100,33 +104,8 @@ def _resolve(config: EstimatorConfig, folder: Path) -> tuple[EstimatorSpec, type
         time_limit=config.time_limit,
         cost=FitCost(**estimator.cost._asdict()),
     )
-    return spec, estimator.settings
-
-
-def _plug_in_name(reference: str) -> str:
-    """The same wherever its file lies, so that moving it changes no seed."""
-    source, _, function = reference.rpartition(":")
-    return f"{Path(source).stem}:{function}" if source.endswith(".py") else reference
+    return spec, estimator
 
 
 def _built_in_versions() -> dict[str, int]:
     return {name: registry.built_in(name).version or 0 for name in registry.METHODS}
-
-
-def _located_reference(reference: str, folder: Path) -> str:
-    source, _, function = reference.rpartition(":")
-    return f"{_locate(source, folder)}:{function}" if source.endswith(".py") else reference
-
-
-def _locate(file: str, folder: Path) -> str:
-    for path in (folder / file, Path(file)):
-        if path.is_file():
-            return file if Path(file).is_absolute() else os.path.relpath(path)
-    raise InputError(f"there is no file {file!r} beside the config or in the working folder")
-
-
-def _check_distinct(values: list[object]) -> None:
-    for first, second in combinations(values, 2):
-        # To Python, True equals 1.
-        if first == second and isinstance(first, bool) == isinstance(second, bool):
-            raise InputError(f"the value {first!r} appears twice")

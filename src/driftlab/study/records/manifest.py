@@ -19,6 +19,10 @@ class Truth:
     def dimension(self) -> int:
         return len(self.domain)
 
+    @property
+    def order(self) -> int:
+        return 2 if self.definition.get("order") == 2 else 1
+
 
 @dataclass(frozen=True, kw_only=True)
 class CellJobs:

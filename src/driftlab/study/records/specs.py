@@ -3,7 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+from driftlab.models.measurement import Measurement
+
 Stage = Literal["simulate", "observe", "fit"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlugIn:
+    """A user's own simulator or noise."""
+
+    name: str  # stable: it enters the seeds
+    reference: str = field(compare=False)  # file.py:function
+    code: str  # the key of its code, and of `depends`
+    depends: list[str]
+    time_limit: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,10 +28,14 @@ class Series:
     delta: float
     N: int
     q: int  # the points that each stored value averages
-    stored: int  # values of each replicate
+    stored: int  # values of each track
     first: int  # replicate
     stop: int
     path_seed: int
+    tracks: int = 1  # of each replicate, stored end to end
+    poisson: bool = False  # whether the gaps are exponential, with mean delta
+    function: PlugIn | None = None  # simulates in place of the model
+    whole: bool = False  # whether each replicate is made in one piece, and not streamed
     # For the cost alone: roughly, the steps of a point and the function calls of a step.
     substeps: int = field(compare=False)
     calls: int = field(compare=False)
@@ -33,12 +50,32 @@ class NoiseLaw:
     """Its JSON enters the seeds, so a new field must have a default."""
 
     law: Literal["none", "gaussian", "uniform", "laplace", "student"]
-    sd: float = 0.0
+    sd: float | str = 0.0  # or a formula in the state
     df: float | None = None
+    correlation_time: float = 0.0
+    round_to: float = 0.0
+    function: PlugIn | None = None  # measures in place of the law
+    parameters: dict[str, float | str] | None = None  # of the formula or the function
 
     @property
     def is_noisy(self) -> bool:
-        return self.law != "none"
+        return self.law != "none" or not self.is_white
+
+    @property
+    def is_white(self) -> bool:
+        """Whether it adds independent draws of one law, whose means need no single points."""
+        return self.measurement().is_white
+
+    def measurement(self) -> Measurement:
+        return Measurement(
+            law=self.law,
+            sd=self.sd,
+            df=self.df,
+            correlation_time=self.correlation_time,
+            round_to=self.round_to,
+            function=self.function.reference if self.function else None,
+            parameters=tuple((self.parameters or {}).items()),
+        )
 
 
 @dataclass(frozen=True)
@@ -107,7 +144,8 @@ class ObserveSpec(Spec):
 class FitSpec(Spec):
     noise: SeededNoise
     block: int | None  # None leaves it to the data
-    used: int  # of the stored values
+    used: int  # of the stored values of each track
+    missing: float = 0.0  # the chance that a point is lost
     domain: list[list[float]]
     components: list[int]  # those that are scored, from 0
     estimator: EstimatorSpec

@@ -7,6 +7,7 @@ from driftlab.study.records.specs import FitSpec, ObserveSpec, Request, Series, 
 # Rough timings on one core.
 START_SECONDS = 0.6  # of Python and its imports
 STEP_SECONDS = 1e-8  # for one coordinate
+TRACK_SECONDS = 5e-6  # to start one
 CALLS_PER_STEP = 3  # function calls in a drift that take as long as such a step
 STORED_VALUE_SECONDS = 5e-8  # to read it, add noise and write it
 DRAW_SECONDS = 1e-8
@@ -19,6 +20,7 @@ RETRY_TIME_FACTOR = 3
 RETRY_MEMORY_FACTOR = 2
 
 STREAMING_MEGABYTES = 600  # simulate and observe hold one chunk at a time
+WHOLE_COPIES = 3  # a series that is made in one piece comes with its times, gaps and draws
 SUPERVISOR_MEGABYTES = 200  # a fit job's own process, beside its worker
 BYTES_PER_STORED_VALUE = 24  # three doubles, while the file is read
 
@@ -47,7 +49,7 @@ def minutes(spec: Spec, attempt: int) -> int:
 
 
 def megabytes(spec: Spec, attempt: int) -> int:
-    modelled = _fit_megabytes(spec) if isinstance(spec, FitSpec) else STREAMING_MEGABYTES
+    modelled = _fit_megabytes(spec) if isinstance(spec, FitSpec) else _data_megabytes(spec)
     return (_request(spec).mem_mb or modelled) * RETRY_MEMORY_FACTOR ** (attempt - 1)
 
 
@@ -67,6 +69,8 @@ def is_small(spec: Spec) -> bool:
     """
     if isinstance(spec, FitSpec) and spec.estimator.is_plug_in:
         return False
+    if spec.series.function or (isinstance(spec, ObserveSpec) and spec.noise.law.function):
+        return False
     return seconds(spec) < SMALL_SECONDS and not gpus(spec) and _request(spec) == Request()
 
 
@@ -76,24 +80,36 @@ def _request(spec: Spec) -> Request:
 
 def _path_seconds(series: Series) -> float:
     work_per_step = series.dimension + series.calls / CALLS_PER_STEP
-    return STEP_SECONDS * series.N * series.substeps * work_per_step
+    stepping = STEP_SECONDS * series.N * series.substeps * work_per_step
+    return series.tracks * (TRACK_SECONDS + stepping)
 
 
 def _noise_seconds(spec: ObserveSpec) -> float:
     series = spec.series
     draws = series.N if spec.noise.law.law in DRAWN_POINT_BY_POINT else 0
-    return series.dimension * (STORED_VALUE_SECONDS * series.stored + DRAW_SECONDS * draws)
+    per_column = STORED_VALUE_SECONDS * series.stored + DRAW_SECONDS * draws
+    return series.tracks * (TRACK_SECONDS + series.dimension * per_column)
+
+
+def _data_megabytes(spec: Spec) -> int:
+    is_whole = spec.series.whole or (isinstance(spec, ObserveSpec) and not spec.noise.law.is_white)
+    held = WHOLE_COPIES * _stored_bytes(spec.series) if is_whole else 0
+    return STREAMING_MEGABYTES + math.ceil(held / 1e6)
 
 
 def _fit_megabytes(spec: FitSpec) -> int:
     """Rounded up to a hundred."""
-    series, cost = spec.series, spec.estimator.cost
-    held = BYTES_PER_STORED_VALUE * series.stored * series.dimension * len(series.replicates)
+    cost = spec.estimator.cost
     working = cost.bytes_per_value * _values_given(spec)
-    needed = SUPERVISOR_MEGABYTES + cost.megabytes + (held + working) / 1e6
+    needed = SUPERVISOR_MEGABYTES + cost.megabytes + (_stored_bytes(spec.series) + working) / 1e6
     return math.ceil(needed / 100) * 100
 
 
 def _values_given(spec: FitSpec) -> int:
     rows = spec.used * spec.series.q if spec.estimator.raw else spec.used
-    return rows * spec.series.dimension
+    return rows * spec.series.tracks * spec.series.dimension
+
+
+def _stored_bytes(series: Series) -> int:
+    values = series.stored * series.tracks * series.dimension * len(series.replicates)
+    return BYTES_PER_STORED_VALUE * values

@@ -1,8 +1,6 @@
 """Fit and score a range of replicates. A replicate that fails is recorded, never dropped."""
 
-import errno
 import math
-import sys
 import time
 import traceback
 from collections.abc import Iterator
@@ -20,30 +18,26 @@ from driftlab.estimators.contract import Estimator
 from driftlab.estimators.results import Estimate
 from driftlab.simulation.model import Model
 from driftlab.simulation.paths import explosion_message
-from driftlab.study.design import sources
+from driftlab.study.design.plug_ins import edited, unedited
 from driftlab.study.folder import layout, notes
 from driftlab.study.records.codec import from_json, to_json
 from driftlab.study.records.results import FitResults, Outcome
-from driftlab.study.records.specs import EstimatorSpec, FitSpec
-from driftlab.study.stages import inputs
+from driftlab.study.records.specs import FitSpec
+from driftlab.study.stages import failures, inputs
+from driftlab.study.stages.failures import Failure, log
 from driftlab.study.stages.scoring import Scorer
-from driftlab.study.stages.series import read_series
+from driftlab.study.stages.series import read_failures, read_series
 from driftlab.study.stages.stopwatch import Stopwatch
 from driftlab.study.stages.worker import OverdueError, supervised
-from driftlab.support.errors import InputError, SetupError
-
-MACHINE_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.ENOMEM, errno.EIO)
+from driftlab.support.errors import InputError
 
 
 def run(root: Path, spec: FitSpec) -> None:
     began = time.monotonic()
-    before = _read_sources(spec.estimator)
-    if before.key != spec.estimator.code:
-        raise _edited(spec.estimator)
-    job = Job(root, spec)
-    outcomes = job.outcomes()
-    if _read_sources(spec.estimator) != before:
-        raise _edited(spec.estimator)
+    estimator = spec.estimator
+    with unedited(estimator.reference, estimator.depends, estimator.code, estimator.is_plug_in):
+        job = Job(root, spec)
+        outcomes = job.outcomes()
     results = FitResults(
         format=layout.FORMAT_VERSION,
         replicates=outcomes,
@@ -53,17 +47,6 @@ def run(root: Path, spec: FitSpec) -> None:
         setup_seconds=job.watch.setup_seconds,
     )
     notes.write(root, layout.output("fit", spec.name), results)
-
-
-def _read_sources(estimator: EstimatorSpec) -> sources.Sources:
-    return sources.read(estimator.reference if estimator.is_plug_in else None, estimator.depends)
-
-
-def _edited(estimator: EstimatorSpec) -> SetupError:
-    return SetupError(
-        f"{estimator.reference}, or a file that it relies on, was edited during the run: run the "
-        "study again"
-    )
 
 
 class Fitted(NamedTuple):
@@ -88,9 +71,12 @@ class Job:
         self.time_limit = spec.estimator.time_limit or math.inf
         self.model = Model.from_json(spec.series.model)
         self.scorer = Scorer(self.model, np.array(spec.domain), spec.components)
-        values, tests = (read_series(root / file, spec.series.dimension) for file in spec.inputs)
-        self.stored = dict(zip(spec.series.replicates, values[:, : spec.used]))
-        self.tests = dict(zip(spec.series.replicates, tests))
+        series = spec.series
+        values_file, tests_file = (root / file for file in spec.inputs)
+        self.stored = dict(zip(series.replicates, read_series(values_file, series.dimension)))
+        test_columns = self.model.size + self.model.timed
+        self.tests = dict(zip(series.replicates, read_series(tests_file, test_columns)))
+        self.unmade = read_failures(values_file)  # replicates whose data could not be made
 
     def outcomes(self) -> list[Outcome]:
         """A worker that passes the time limit is replaced by one that takes up the rest."""
@@ -108,13 +94,9 @@ class Job:
                 if progress.batching:
                     may_batch = False
                 else:
-                    outcomes.append(self._overdue(replicates[len(outcomes)]))
+                    late = replicates[len(outcomes)]
+                    outcomes.append(_failed(late, failures.overdue(late, self.time_limit)))
         return outcomes
-
-    def _overdue(self, replicate: int) -> Outcome:
-        error = f"TimeoutError: stopped at the time_limit of {self.time_limit:g} s"
-        _log(f"replicate {replicate} failed: {error}")
-        return Outcome(replicate=replicate, status="failed", error=error)
 
     def _work(self, replicates: range, may_batch: bool) -> Iterator[str]:
         estimator = self._estimator()
@@ -131,33 +113,28 @@ class Job:
     def _estimator(self) -> Estimator:
         estimator = registry.resolve(self.spec.estimator.reference)
         if estimator.version != self.spec.estimator.version:
-            raise _edited(self.spec.estimator)
+            raise edited(self.spec.estimator.reference)
         # The first check builds the validator, which is no part of a replicate's time.
         estimator.settings.check(self.spec.settings)
         return estimator
 
     def _attempt_batch(self, estimator: Estimator, replicates: list[int]) -> dict[int, Fitted]:
         """Nothing if it fails. Each replicate is then fitted alone, so only the guilty fail."""
-        _log(f"replicates {replicates[0]} to {replicates[-1]}, together")
+        log(f"replicates {replicates[0]} to {replicates[-1]}, together")
         try:
             with chdir(Path.cwd()):  # come back, if the estimator goes elsewhere
                 return self._fit_batch(estimator, replicates)
         except (Exception, SystemExit) as error:
-            _raise_unless_the_estimators_fault(error)
-            _log(f"they failed together, and are fitted one by one:\n{traceback.format_exc()}")
+            failures.raise_unless_the_replicates_fault(error)
+            log(f"they failed together, and are fitted one by one:\n{traceback.format_exc()}")
             return {}
 
     def _attempt(self, estimator: Estimator, replicate: int, fitted: Fitted | None) -> Outcome:
-        _log(f"replicate {replicate}")
-        try:
-            with chdir(Path.cwd()):
-                return self._score(replicate, fitted or self._fit(estimator, replicate))
-        except (Exception, SystemExit) as error:
-            _raise_unless_the_estimators_fault(error)
-            trace = traceback.format_exc()
-            _log(f"replicate {replicate} failed:\n{trace}")
-            message = f"{type(error).__name__}: {error}"
-            return Outcome(replicate=replicate, status="failed", error=message, traceback=trace)
+        log(f"replicate {replicate}")
+        result = self.unmade.get(replicate) or failures.attempt(
+            lambda index: self._score(index, fitted or self._fit(estimator, index)), replicate
+        )
+        return _failed(replicate, result) if isinstance(result, Failure) else result
 
     def _fit_batch(self, estimator: Estimator, replicates: list[int]) -> dict[int, Fitted]:
         series = [self._given(replicate) for replicate in replicates]
@@ -181,7 +158,7 @@ class Job:
             return Fitted(estimate, self.watch.now() - began)
 
     def _score(self, replicate: int, fitted: Fitted) -> Outcome:
-        observations = inputs.stored_observations(self.spec, self.stored[replicate])
+        observations = inputs.stored_observations(self.spec, replicate, self.stored[replicate])
         with self.watch.limit(self.time_limit):  # the estimate's own methods may hang too
             scores = self.scorer.score(fitted.estimate, observations, self.tests[replicate])
         return Outcome(replicate=replicate, status="ok", seconds=fitted.seconds, **vars(scores))
@@ -190,23 +167,10 @@ class Job:
         return bool(np.isfinite(self.stored[replicate].sum() + self.tests[replicate].sum()))
 
     def _given(self, replicate: int) -> Observations:
-        if self.spec.estimator.raw:
+        if inputs.wants_finer_points(self.spec):
             return inputs.regenerated_observations(self.spec, replicate)
-        return inputs.stored_observations(self.spec, self.stored[replicate])
+        return inputs.stored_observations(self.spec, replicate, self.stored[replicate])
 
 
-def _log(line: str) -> None:
-    print(line, file=sys.stderr, flush=True)
-
-
-def _raise_unless_the_estimators_fault(error: BaseException) -> None:
-    """An interrupt or a fault of the machine ends the job, so that it can be tried again."""
-    cause: BaseException | None = error
-    while cause is not None:
-        if isinstance(cause, KeyboardInterrupt):
-            raise KeyboardInterrupt from error
-        cause = cause.__context__
-    if isinstance(error, MemoryError | SetupError):
-        raise error
-    if isinstance(error, OSError) and error.errno in MACHINE_ERRORS:
-        raise error
+def _failed(replicate: int, failure: Failure) -> Outcome:
+    return Outcome(replicate=replicate, status="failed", **vars(failure))

@@ -3,7 +3,7 @@
 Arrays cross to and from Arrow as buffers, because its converters would import pandas in every job.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,17 +11,37 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from driftlab.study.folder.layout import FORMAT_VERSION
+from driftlab.study.records.codec import from_json, to_json
+from driftlab.study.stages.failures import Failure
 from driftlab.support.arrays import Array
 from driftlab.support.atomic import replacing
 
+FAILURES = b"driftlab_failures"  # in the metadata: why some replicates are NaN
 
-def write_series(path: Path, replicates: range, dimension: int, chunks: Iterable[Array]) -> None:
+
+def write_whole(path: Path, made: Mapping[int, Array | Failure], rows: int, dimension: int) -> None:
+    """Write each replicate's array of shape (rows, d), or NaN and why it has none."""
+    failures = {index: result for index, result in made.items() if isinstance(result, Failure)}
+    blank = np.broadcast_to(np.nan, (rows, dimension))
+    values = np.array([blank if index in failures else made[index] for index in made])
+    write_series(path, list(made), dimension, [values], failures)
+
+
+def write_series(
+    path: Path,
+    replicates: Sequence[int],
+    dimension: int,
+    chunks: Iterable[Array],
+    failures: Mapping[int, Failure] | None = None,
+) -> None:
     """Stream chunks of shape (replicates, rows, d) to a file."""
     names = [f"r{replicate}_x{j + 1}" for replicate in replicates for j in range(dimension)]
     schema = pa.schema(
         [pa.field(name, pa.float64(), nullable=False) for name in names],
         metadata={"driftlab_format": str(FORMAT_VERSION)},
     )
+    if failures:
+        schema = schema.with_metadata(schema.metadata | {FAILURES: to_json(failures)})
     # Random doubles do not compress.
     plain = {"compression": "none", "use_dictionary": False, "write_statistics": False}
     with replacing(path) as partial, pq.ParquetWriter(partial, schema, **plain) as writer:
@@ -32,6 +52,11 @@ def write_series(path: Path, replicates: range, dimension: int, chunks: Iterable
                 for column in columns
             ]
             writer.write_batch(pa.RecordBatch.from_arrays(arrays, schema=schema))
+
+
+def read_failures(path: Path) -> dict[int, Failure]:
+    written = from_json(dict[str, Failure], pq.read_metadata(path).metadata.get(FAILURES, "{}"))
+    return {int(replicate): failure for replicate, failure in written.items()}
 
 
 def read_chunks(path: Path, dimension: int) -> Iterator[Array]:
