@@ -144,3 +144,18 @@ def test_a_users_simulator_fails_its_own_paths_alone():
 def test_an_impossible_model_is_refused_by_its_key(drift, options, key):
     with pytest.raises(InputError, match=f"^{key}: "):
         build_model(drift, **options)
+
+
+def test_tracks_of_an_exact_simulator_are_independent_and_need_even_times():
+    model = build_model("-x", simulator="ornstein_uhlenbeck")
+    x = simulate_tracks(model, 1.0, even_times(1.0, 4000, 2), stream(5))[..., 0]
+    assert np.cov(x.T) == pytest.approx(np.exp(-1 + np.eye(2)) / 2, abs=0.04)
+    assert abs(np.corrcoef(x[1:, 1], x[:-1, 1])[0, 1]) < 0.05
+    with pytest.raises(InputError, match=r"^simulator: "):
+        simulate_tracks(model, 1.0, poisson_times(1.0, 2, 5, stream(5)), stream(5))
+
+
+def test_only_the_periodic_coordinate_is_wrapped():
+    x = tracks_of(build_model(["3", "10 - x2"], period=[1, None]), 0.1, 1)[:, 0]
+    assert stats.kstest(x[:, 0], stats.uniform(-0.5, 1).cdf).pvalue > SIGNIFICANCE
+    assert stats.kstest(x[:, 1], stats.norm(10, np.sqrt(0.5)).cdf).pvalue > SIGNIFICANCE

@@ -3,34 +3,30 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from numbers import Real
 from typing import Any, Literal, get_args
 
 import numpy as np
 
 from driftlab.models import formula
-from driftlab.models.circle import Periods, as_periods, wrap
+from driftlab.models.circle import Periods, wrap
 from driftlab.models.diffusion import ZERO, FormulaDiffusion
 from driftlab.models.dynamics import Dynamics
 from driftlab.models.fields import FormulaField
-from driftlab.models.formula import as_number, evaluate_at
+from driftlab.models.formula import evaluate_at
 from driftlab.models.invariant import attractor, circle_cdf, invariant_cdf, real_line
 from driftlab.models.jumps import Jumps
 from driftlab.models.walls import find_walls
+from driftlab.simulation import arguments
+from driftlab.simulation.arguments import Diffusion, Drift, Formula, Period
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, naming, unknown
 from driftlab.support.user_code import UserFunction
 
 SimulatorName = Literal["euler", "ornstein_uhlenbeck", "beskos_roberts"]
-Formula = str | float
-Drift = Formula | Sequence[Formula]
-Diffusion = Formula | Sequence[Formula] | Sequence[Sequence[Formula]]
-Period = Formula | Sequence[Formula | None] | None
 MAX_DIMENSION = 100
 KEPT_MODELS = 64
 PERIOD_TOLERANCE = 1e-6  # a larger mismatch would add up over the turns of a long path
 PERIOD_PROBES = 64
-JUMP_KEYS = ("rate", "sd", "law", "df")
 
 
 @dataclass(frozen=True)
@@ -206,7 +202,7 @@ def build_model(
     function: UserFunction | None = None,
 ) -> Model:
     """Check the formulas and settings of a model, and spell them canonically."""
-    entries = _listed(drift)
+    entries = arguments.listed(drift)
     if not 1 <= len(entries) <= MAX_DIMENSION:
         raise InputError(f"drift: give between 1 and {MAX_DIMENSION} formulas")
     if order not in (1, 2):
@@ -214,7 +210,7 @@ def build_model(
     size = order * len(entries)
     clock = f"x{size + 1}"
     names = formula.state_names(len(entries), order) | {"t": clock}
-    values = _as_parameters(parameters or {}, names)
+    values = arguments.as_parameters(parameters or {}, names)
 
     def normalised(row: Sequence[Formula]) -> tuple[str, ...]:
         return tuple(formula.normalise_with(entry, names, values) for entry in row)
@@ -222,20 +218,20 @@ def build_model(
     with naming("drift"):
         drifts = normalised(entries)
     with naming("diffusion"):
-        matrix = tuple(map(normalised, _as_matrix(diffusion, len(entries))))
+        matrix = tuple(map(normalised, arguments.as_matrix(diffusion, len(entries))))
     timed = any(clock in formula.variables_of(entry) for entry in set(drifts).union(*matrix))
-    periods = _as_periods(period, len(entries), values)
+    periods = arguments.periods_of(period, len(entries), values)
     with naming("jumps"):
-        jumps = _as_jumps(jumps, values)
-    _check_combination(
+        jumps = arguments.as_jumps(jumps, values)
+    arguments.check_combination(
         {"order: 2": order == 2, "jumps": jumps, "t in a formula": timed},
         {"simulator": simulator != "euler", "transform": transform},
     )
-    _check_combination(
+    arguments.check_combination(
         {"a period": periods},
         {"simulator": simulator == "ornstein_uhlenbeck", "transform": transform},
     )
-    _check_combination(
+    arguments.check_combination(
         {"a function, which makes the paths itself": function},
         {
             "simulator": simulator != "euler",
@@ -266,7 +262,7 @@ def build_model(
         diffusion=matrix,
         simulator=simulator,
         substeps=substeps,
-        start=None if start is None else _as_point(start, len(entries), size),
+        start=None if start is None else arguments.as_point(start, len(entries), size),
         burn_in=burn_in,
         transform=transforms,
         drift_slope=slope,
@@ -279,14 +275,6 @@ def build_model(
     )
     _check_periodic(model)
     return model
-
-
-def _check_combination(features: Mapping[str, object], keys: Mapping[str, object]) -> None:
-    """Refuse any of the `keys` that is in use together with any of the `features`."""
-    for feature, present in features.items():
-        for key, used in keys.items():
-            if present and used:
-                raise InputError(f"{key}: cannot be combined with {feature}")
 
 
 def _check_periodic(model: Model) -> None:
@@ -305,67 +293,10 @@ def _check_periodic(model: Model) -> None:
             )
 
 
-def _as_parameters(
-    parameters: Mapping[str, float | str], reserved: Mapping[str, str]
-) -> formula.Parameters:
-    for name, value in parameters.items():
-        if name in reserved or not str(name).isidentifier():
-            raise InputError(f"parameters: {name!r} cannot be the name of a parameter")
-        if not isinstance(value, str) and not (isinstance(value, Real) and np.isfinite(value)):
-            raise InputError(f"parameters: {name} must be a finite number, not {value!r}")
-    return tuple(sorted(parameters.items()))
-
-
-def _as_periods(period: Period, dimension: int, parameters: formula.Parameters) -> Periods:
-    entries = [period] * dimension if period is None or np.isscalar(period) else _listed(period)
-    with naming("period"):
-        numbers = [None if entry is None else as_number(entry, parameters) for entry in entries]
-    return as_periods(numbers, dimension)
-
-
-def _as_jumps(
-    jumps: Jumps | Mapping[str, Any] | None, parameters: formula.Parameters
-) -> Jumps | None:
-    if isinstance(jumps, Mapping):
-        if strangers := [key for key in jumps if key not in JUMP_KEYS]:
-            raise InputError(unknown("key", strangers[0], JUMP_KEYS))
-        if "rate" not in jumps or "sd" not in jumps:
-            raise InputError("give their `rate` and their `sd`")
-        rate, sd = (float(as_number(jumps[key], parameters)) for key in ("rate", "sd"))
-        jumps = Jumps(rate, sd, jumps.get("law", "gaussian"), jumps.get("df"))
-    return jumps if jumps and jumps.rate and jumps.sd else None
-
-
 def whole_number(name: str, value: float) -> int:
     if not (1 <= value < np.inf and value == int(value)):
         raise InputError(f"{name}: must be a whole number of 1 or more, not {value!r}")
     return int(value)
-
-
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
-
-
-def _as_matrix(diffusion: Diffusion, dimension: int) -> list[list[Formula]]:
-    rows: list[Any] = [diffusion] * dimension if np.isscalar(diffusion) else _listed(diffusion)
-    if len(rows) != dimension:
-        raise InputError(f"give one formula, {dimension} of them, or {dimension} rows")
-    if all(np.isscalar(row) for row in rows):
-        return [[row if i == j else 0 for j in range(dimension)] for i, row in enumerate(rows)]
-    rows = [_listed(row) for row in rows]
-    if len({len(row) for row in rows}) > 1 or not rows[0]:
-        raise InputError("its rows must be equally long")
-    return rows
-
-
-def _as_point(start: float | Sequence[float], dimension: int, size: int) -> tuple[float, ...]:
-    """Velocities that are left out are 0."""
-    if np.shape(start) not in [(), (dimension,), (size,)] or not np.isfinite(start).all():
-        velocities = f", or {size} with the velocities" if size > dimension else ""
-        raise InputError(f"start: give one finite number or {dimension} of them{velocities}")
-    point = np.zeros(size)
-    point[: max(np.size(start), dimension)] = start
-    return tuple(point.tolist())
 
 
 def _with_derivatives(transform: str) -> tuple[str, ...]:

@@ -8,11 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from driftlab.simulation import exact, pilot, plugins, starts, steppers
+from driftlab.simulation.arguments import Diffusion, Drift, Period
 from driftlab.simulation.model import (
-    Diffusion,
-    Drift,
     Model,
-    Period,
     SimulatorName,
     build_model,
     whole_number,
