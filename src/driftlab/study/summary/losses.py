@@ -8,12 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from driftlab.study import losses
-from driftlab.study.design import sources
+from driftlab.study.design import plug_ins, sources
 from driftlab.study.losses import Loss, NotGivenError, ScoredPoints
 from driftlab.study.records.manifest import Manifest
 from driftlab.study.records.results import Outcome
 from driftlab.study.records.sample import Sample
-from driftlab.support.errors import SetupError
 
 
 def load_losses(manifest: Manifest) -> dict[str, Loss]:
@@ -22,7 +21,7 @@ def load_losses(manifest: Manifest) -> dict[str, Loss]:
     for label, code in manifest.loss_code.items():
         reference = manifest.losses[label]
         if sources.read(reference, []).key != code:
-            raise SetupError(f"{reference} was edited during the run: run the study again")
+            raise plug_ins.edited(reference)
     return loaded
 
 
