@@ -21,7 +21,6 @@ from driftlab.study.summary.rates import rate_table
 from driftlab.support.arrays import Array
 from driftlab.support.tables import write_csv, write_parquet
 
-SETTING = columns.SETTING
 UNFINISHED = "its job has not finished; if it began, logs/ says why"
 
 Row = dict[str, object]  # of a table, whose columns depend on the estimators
