@@ -221,3 +221,22 @@ def test_an_impossible_combination_is_refused_with_its_key(study, changes, messa
         entry.update(keys)
     with pytest.raises(InputError, match=message):
         study.plan()
+
+
+def test_a_rung_of_tracks_is_selected_by_its_label(bare):
+    bare.config["schemes"]["short"] |= {"tracks": [2, 5], "N": 40}
+    with pytest.raises(InputError, match=r"give scheme, one of short\[tracks=2\], short"):
+        data(bare)
+    few, many = (data(bare, scheme=f"short[tracks={count}]").tracks for count in (2, 5))
+    assert (len(few), len(many)) == (2, 5)
+    assert few[0][0] != many[0][0]  # the rungs are independent
+
+
+def test_the_config_as_read_gives_the_same_jobs(study):
+    study.config["models"]["well"] |= {"drift": "-a*x", "sweep": {"a": [1, 2]}}
+    study.config["schemes"]["short"] = {"N": 100, "sweep": {"delta": [0.1, 0.2]}}
+    study.config["estimators"]["spline"]["sweep"] = {"kappa": [2, 3]}
+    plan = study.plan()
+    study.config = plan.config.as_read()
+    assert "kappa" not in study.config["estimators"]["spline"]
+    assert set(study.plan().specs) == set(plan.specs)

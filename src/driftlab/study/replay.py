@@ -17,7 +17,7 @@ from driftlab.study.stages.simulate import stored_path
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
-SERIES_AXES = ("model", "noise", "scheme", "N", "tracks")
+SERIES_AXES = ("model", "noise", "scheme", "N")
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,6 @@ def replicate(
     scheme: str | None = None,
     estimator: str | None = None,
     n: float | None = None,
-    tracks: int | None = None,
     overrides: Mapping[str, object] | None = None,
 ) -> Replicate:
     """What an estimator gets in one replicate of a study, which need not have run.
@@ -47,7 +46,7 @@ def replicate(
         config: The study's YAML file.
         index: The replicate, from 0, as in `replicates.parquet` and the logs.
         model, noise, scheme, estimator: The cell's labels. Omit one that leaves no choice.
-        n, tracks: The N or the number of tracks of a ladder's rung.
+        n: The N of a ladder's rung. In a ladder of tracks, write `scheme="panel[tracks=400]"`.
         overrides: Keys of the config to replace, as `--config` did in the run.
 
     Example:
@@ -55,9 +54,8 @@ def replicate(
         estimate = my_fit(given.observations, given.rng, **given.settings)
     """
     plan = load_plan([Path(config)], overrides)
-    labels = {"model": model, "noise": noise, "scheme": scheme, "estimator": estimator}
-    wanted = labels | {"N": n, "tracks": tracks}
-    chosen = plan.choose({axis: label for axis, label in wanted.items() if label is not None})
+    labels = {"model": model, "noise": noise, "scheme": scheme, "estimator": estimator, "N": n}
+    chosen = plan.choose({axis: label for axis, label in labels.items() if label is not None})
     _check_one(plan, chosen, (*SERIES_AXES, "estimator"), prefix="")
     spec = _job_of(plan, chosen[0], index)
     observations = clean(inputs.regenerated_observations(spec, index))  # as `Estimator.fit` does
@@ -90,7 +88,9 @@ def _whole_columns(spec: FitSpec, index: int) -> dict[str, Array]:
 
 def _check_one(plan: Plan, chosen: list[int], axes: Sequence[str], prefix: str) -> None:
     for axis in axes:
-        found = dict.fromkeys(plan.cells[cell].label(axis) for cell in chosen)
+        cells = (plan.cells[cell] for cell in chosen)
+        labels = (cell.rung_label if axis == "scheme" else cell.label(axis) for cell in cells)
+        found = dict.fromkeys(labels)
         if len(found) > 1:
             raise InputError(f"give {prefix}{axis.lower()}, one of {', '.join(found)}")
 

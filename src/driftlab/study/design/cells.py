@@ -27,7 +27,6 @@ from driftlab.study.records.specs import NoiseLaw
 from driftlab.support.errors import InputError, naming, unknown
 
 MAX_SERIES_VALUES = 2**28  # 2 GB, which an estimator gets as one array
-LADDER_AXES = ("N", "tracks")
 
 Config = TypeVar("Config", bound=Entry)
 Resolved = TypeVar("Resolved")
@@ -67,15 +66,23 @@ class Cell:
         return self.choices.scheme.label
 
     def label(self, axis: str) -> str:
-        """On an axis of the grid, or on a ladder."""
+        """On an axis of the grid, or on a ladder's N."""
         return self.names(axis)[-1]
 
     def names(self, axis: str) -> list[str]:
         """What selects it: the label of the whole sweep, or its own."""
-        if axis in LADDER_AXES:
-            return [str(getattr(self.sampling, axis))]
+        if axis == "N":
+            return [str(self.sampling.N)]
         choice = self.choices[AXES.index(axis)]
-        return [choice.entry, choice.label]
+        rung = [self.rung_label] if axis == "scheme" else []
+        return [choice.entry, *rung, choice.label]
+
+    @property
+    def rung_label(self) -> str:
+        """What selects one rung of a ladder in tracks, written as a swept value is."""
+        if len(self.choices.scheme.config.track_counts) == 1:
+            return self.scheme
+        return f"{self.scheme}[tracks={self.sampling.tracks}]"
 
 
 def resolve_cells(config: StudyConfig, grid: Grid, folder: Path) -> list[Cell]:

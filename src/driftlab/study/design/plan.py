@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from driftlab.study.design import seeds
-from driftlab.study.design.cells import LADDER_AXES, Cell, resolve_cells
+from driftlab.study.design.cells import Cell, resolve_cells
 from driftlab.study.design.config import StudyConfig, load_config
 from driftlab.study.design.grid import Grid
 from driftlab.study.design.losses import Losses, resolve_losses
@@ -128,7 +128,7 @@ class Plan:
         return sorted(chosen)
 
     def _cells_with(self, axis: str, labels: Sequence[object]) -> set[int]:
-        axes = (*layout.AXES, *LADDER_AXES)
+        axes = (*layout.AXES, "N")
         if axis not in axes:
             raise InputError(unknown("axis", axis, axes))
         by_name: dict[str, set[int]] = {}
@@ -162,7 +162,7 @@ class Plan:
 def _spelt(axis: str, label: object) -> str:
     """N may come as 1e4."""
     text = str(label)
-    if axis in LADDER_AXES and re.fullmatch(r"\d+(\.\d*)?(e\+?\d\d?)?", text):
+    if axis == "N" and re.fullmatch(r"\d+(\.\d*)?(e\+?\d\d?)?", text):
         return f"{float(text):.0f}"
     return text
 

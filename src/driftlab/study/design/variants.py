@@ -17,8 +17,8 @@ from driftlab.study.records.manifest import Truth
 from driftlab.study.records.specs import EstimatorSpec, FitCost, NoiseLaw, Request
 from driftlab.support.errors import InputError, naming
 
-# A built-in is told these unasked. They say where to estimate, and nothing about the answer.
-ALWAYS_KNOWN = ("components", "interval")
+# A built-in is told these unasked. They say what to estimate and where, and not the answer.
+ALWAYS_KNOWN = ("components", "interval", "order")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
