@@ -11,7 +11,7 @@ models:
     <<: *well
     name: Double well with jumps
     jumps: {law: gaussian, sd: 0.5}
-    substeps: 2 # the same at every rate, so that the paths share their Brownian motion
+    substeps: 2 # the same Euler step at every rate
     sweep: {jumps.rate: [0, 1, 4]}
   ou: {name: Ornstein–Uhlenbeck, drift: "-theta*x", domain: [-2, 2], sweep: {theta: [0.5, 2]}}
   forced: {name: Forced well, drift: "2*x - x**3 + 0.5*sin(t)", start: 1, domain: [-2, 2]}

@@ -240,3 +240,22 @@ def test_the_config_as_read_gives_the_same_jobs(study):
     study.config = plan.config.as_read()
     assert "kappa" not in study.config["estimators"]["spline"]
     assert set(study.plan().specs) == set(plan.specs)
+
+
+@pytest.mark.parametrize("tracks", [1, 3])
+def test_order_two_is_scored_on_positions_and_velocities(bare, tracks):
+    bare.config["models"]["ou"] = {"order": 2, "drift": "-4*x - 2*v", "domain": [-9, 9]}
+    bare.config["schemes"]["short"] = {"T": 300, "delta": 0.05, "tracks": tracks}
+    bare.plugin(LINE.replace("drift=lambda x: slope * x", "order=2, drift=lambda z: -4 * z[:, 0]"))
+    bare.run()
+    assert data(bare).dimension == 1
+    # The estimate leaves out 2v, and v has the variance σ²/(2·2).
+    assert bare.table()["l2_risk"][0] == pytest.approx(1, rel=0.1)
+
+
+def test_a_drift_in_time_is_scored_at_the_times_of_its_tracks(bare):
+    bare.config["models"]["ou"] = {"drift": "t - x", "start": 0, "domain": [-9, 9]}
+    bare.config["schemes"]["short"] = {"T": 1, "delta": 0.02, "tracks": 20, "block": 1}
+    bare.run()
+    mean_square = np.mean((0.02 * np.arange(1, 51)) ** 2)
+    assert bare.table().loc[0, ["risk", "l2_risk"]].tolist() == pytest.approx([mean_square] * 2)

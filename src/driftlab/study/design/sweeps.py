@@ -10,7 +10,7 @@ from driftlab.study.design.config import describe
 from driftlab.study.design.entries import Entry
 from driftlab.support.errors import InputError, naming
 
-Config = TypeVar("Config", bound=Entry, covariant=True)
+Config = TypeVar("Config", bound=Entry)
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,14 +51,15 @@ def process(config: ModelConfig, folder: Path) -> Process:
         )
     function = plug_ins.resolve(config, folder, arguments=("times", "rng"))
     given = config.model_dump(include=set(signature(build_model).parameters))
-    model = build_model(**given | {"function": function and function.reference})
+    given["function"] = function.reference if function else None
+    model = build_model(**given)
     check_simulator(model)
     with naming("domain"):
         domain = as_box(config.domain or _one_period(model), model.dimension).tolist()
     with naming("score"):
         components = component_indices(config.score, model.dimension)
     truth = Truth(
-        definition=_definition(replace(model, function=function and function.name)),
+        definition=_definition(replace(model, function=function.name if function else None)),
         domain=domain,
         components=components,
         smoothness=config.smoothness,

@@ -131,7 +131,9 @@ class Job:
 
     def _attempt(self, estimator: Estimator, replicate: int, fitted: Fitted | None) -> Outcome:
         log(f"replicate {replicate}")
-        result = self.unmade.get(replicate) or failures.attempt(
+        if replicate in self.unmade:
+            return _failed(replicate, self.unmade[replicate])
+        result: Outcome | Failure = failures.attempt(
             lambda index: self._score(index, fitted or self._fit(estimator, index)), replicate
         )
         return _failed(replicate, result) if isinstance(result, Failure) else result
