@@ -20,6 +20,7 @@ models:
   switching:
     name: Switching volatility
     function: "departures.py:switching"
+    time_limit: 60
     drift: "-x"
     domain: [-2, 2]
   # One Euler step a point leaves out the bias from δ, as in rates.yaml.

@@ -14,6 +14,7 @@ from driftlab.study.design.cells import Cell, resolve_cells
 from driftlab.study.design.config import StudyConfig, load_config
 from driftlab.study.design.grid import Grid
 from driftlab.study.design.losses import Losses, resolve_losses
+from driftlab.study.design.schemes import Sampling
 from driftlab.study.folder import layout, notes
 from driftlab.study.records import keys
 from driftlab.study.records.codec import to_json
@@ -225,26 +226,13 @@ class _SharedPaths(NamedTuple):
 
     model: str
     seed: int
-    delta: float
-    N: int
-    q: int
+    sampling: Sampling  # without the block and the missing points, which apply afterwards
     stored: int
-    tracks: int
-    poisson: bool
 
 
 def _paths_of(config: StudyConfig, cell: Cell) -> _SharedPaths:
-    sampling = cell.sampling
-    return _SharedPaths(
-        model=cell.model,
-        seed=seeds.path_seed(config, cell),
-        delta=sampling.delta,
-        N=sampling.N,
-        q=sampling.q,
-        stored=sampling.stored,
-        tracks=sampling.tracks,
-        poisson=sampling.poisson,
-    )
+    sampling = replace(cell.sampling, block=None, missing=0.0)
+    return _SharedPaths(cell.model, seeds.path_seed(config, cell), sampling, cell.sampling.stored)
 
 
 class _Jobs:
