@@ -9,6 +9,7 @@ from driftlab.study.report.results import Results
 RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 IN_THE_FORMULA = ("name", "drift", "diffusion", "order")
+LISTS = (list, tuple)
 MOST_EQUATIONS = 4  # of one model
 
 
@@ -38,13 +39,13 @@ def definitions(results: Results, axis: str) -> list[Definition]:
 
 
 def equations(model: Mapping[str, Any]) -> list[str]:
-    drifts = model["drift"] if isinstance(model["drift"], list) else [model["drift"]]
+    drifts = model["drift"] if isinstance(model["drift"], LISTS) else [model["drift"]]
     diffusion = model.get("diffusion", 1)
     lines = []
     for index, drift in enumerate(drifts):
         j = str(index + 1).translate(LOWERED) if len(drifts) > 1 else ""
-        own = diffusion[index] if isinstance(diffusion, list) else diffusion
-        if isinstance(own, list):  # a row of a matrix
+        own = diffusion[index] if isinstance(diffusion, LISTS) else diffusion
+        if isinstance(own, LISTS):  # a row of a matrix
             terms = [
                 f"{_factor(value)}dW{str(k + 1).translate(LOWERED) if j else ''}"
                 for k, value in enumerate(own)
@@ -79,7 +80,8 @@ def _factor(formula: object) -> str:
 
 def _spelt(value: object) -> str:
     if isinstance(value, dict):
-        return ", ".join(f"{key} = {_spelt(part)}" for key, part in value.items())
-    if isinstance(value, list):
+        given = {key: part for key, part in value.items() if part is not None}
+        return ", ".join(f"{key} = {_spelt(part)}" for key, part in given.items())
+    if isinstance(value, LISTS):
         return f"[{', '.join(map(_spelt, value))}]"
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -99,7 +99,7 @@ def risk_by_time(results: Results) -> Figure | None:
 
 
 def _observed_time(cells: pd.DataFrame) -> pd.Series:
-    return cells["T"] * cells.get("tracks", 1)
+    return cells["T"] * cells["tracks"]
 
 
 def spread(results: Results) -> Figure | None:
@@ -194,7 +194,7 @@ def rates(results: Results, measure: Measure) -> Figure:
             ends.append((rungs[measure.column].iloc[time.argmax()], *span))
         if ends and measure in results.measures[:2]:  # the theory is of squared errors
             _guides(ax, ladder.iloc[0], min(ends), handles)
-        in_tracks = "tracks" in results.summary and results.summary["tracks"].max() > 1
+        in_tracks = results.summary.merge(ladder[keys].head(1))["tracks"].max() > 1
         ax.set(xlabel="T × tracks" if in_tracks else "T = Nδ", ylabel=literal(measure.title))
         if ends:
             log_scales(ax)

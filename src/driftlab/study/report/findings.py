@@ -99,8 +99,8 @@ def _risks(results: Results) -> Iterator[str]:
         best = str(wins["sum"].idxmax())
         yield (
             f"The lowest mean risk is most often that of {results.name('estimator', best)}: in "
-            f"{wins['sum'][best]} of the {counted(wins['size'][best], 'setting')} in which it has "
-            "a rival."
+            f"{wins['sum'][best]} of the {counted(wins['size'][best], 'setting')} in which it was "
+            "compared."
         )
         others = compared[compared["estimator"] != results.reference]
         ratios = others.groupby("estimator")["ratio"].agg(geometric_mean).dropna().sort_values()
@@ -110,8 +110,8 @@ def _risks(results: Results) -> Iterator[str]:
         ]
         if parts:
             yield (
-                f"As a multiple of that of {results.name('estimator', results.reference)} in the "
-                f"same settings, the risk is typically {_listed(parts)}."
+                f"Relative to {results.name('estimator', results.reference)} in the same settings, "
+                f"the risk is {_listed(parts)} (geometric means)."
             )
     elif len(scored := cells.dropna(subset="risk").sort_values("risk").to_dict("records")):
         low, high = (

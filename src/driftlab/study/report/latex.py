@@ -10,7 +10,7 @@ from driftlab.study.report.tex_text import ems, escaped, wrapped
 # Widths are in ems of \small, which are 10 pt. A4 is the narrower paper, with lines of 452 pt.
 LINE = 45.0
 HEADING = 0.9 * LINE  # italics may be a little wider
-GAP = 0.8  # between columns
+GAP = 1.0  # between columns
 WIDEST_WORDS = 16.0  # a column of words wraps here, and sooner if its table needs the room
 NARROWEST_WORDS = 4.0
 LINES_KEPT_TOGETHER = 28  # a longer table may break across pages
@@ -59,10 +59,10 @@ def _sized(table: Table) -> tuple[list[Sized], list[Sized]]:
 
 def _size(column: Column, most: float) -> Sized:
     cells = max(map(ems, set(column.cells)), default=0)
-    longest_word = max(map(ems, column.title.split(" ")))
-    return Sized(
-        column, max(cells if column.numeric else min(cells, most), min(longest_word, most))
-    )
+    words = column.title.split(" ")
+    halves = ((" ".join(words[:cut]), " ".join(words[cut:])) for cut in range(len(words)))
+    title = min(max(map(ems, lines)) for lines in halves)  # on two lines
+    return Sized(column, max(cells if column.numeric else min(cells, most), min(title, most)))
 
 
 def _width(columns: Sequence[Sized]) -> float:

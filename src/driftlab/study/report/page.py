@@ -142,11 +142,9 @@ def _rates(results: Results) -> Section:
     )
     section = Section("rates", "Rates", text, tables=[tables.slopes(results)])
     names = {"risk": "rates", "l2_risk": "rates_l2"}
-    for measure in results.measures[:MOST_FIGURES]:
-        if f"{measure.prefix}slope" in results.tables["rates"]:
-            name = names.get(measure.column, measure.file.replace("loss", "rates", 1))
-            caption = f"{capital(measure.title)}: {measure.meaning}."
-            section.pictures.append(Picture(name, figures.rates(results, measure), caption))
+    for measure in results.measures_in(results.tables["rates"], "slope")[:MOST_FIGURES]:
+        name = names.get(measure.column, measure.file.replace("loss", "rates", 1))
+        section.pictures.append(Picture(name, figures.rates(results, measure), measure.definition))
     return section
 
 
@@ -175,7 +173,7 @@ def _drifts(results: Results) -> Section:
 
 
 def _bias_and_variance(results: Results) -> Section:
-    text = "Of the same curves, in each model's first and last settings. pointwise has them all."
+    text = "In each model's first and last settings. pointwise.parquet has them all."
     pictures = [
         Picture(
             file_name("bias", index, model),

@@ -6,19 +6,24 @@ import textwrap
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from driftlab.support.drawing import legend, legend_lines, literal
 
 # Lengths are in inches. A figure is as wide as a page's text, so that it is printed unscaled.
-PAGE, SINGLE = 6.5, 4.8
+PAGE, SINGLE = 6.5, 5.4
 PLOT_HEIGHT = 1.8
 BELOW_PLOT = 0.6
 LEGEND_LINE = 0.2
 TITLE_LINE = 0.16
 TITLE_WIDTH = 40  # characters
 TITLE_LINES = 4
-TICKS = ((300, (1,)), (12, (1, 3)), (0, (1, 2, 3, 5, 7)))  # by the ratio of an axis's ends
+TICKS = (
+    (300, (1,)),
+    (40, (1, 3)),
+    (10, (1, 2, 5)),
+    (4, (1, 2, 3, 5, 7)),
+)  # by the ratio of an axis's ends
 
 
 def panels(titles: list[str], plot_height: float = PLOT_HEIGHT) -> tuple[Figure, list[Axes]]:
@@ -71,7 +76,9 @@ def log_scales(ax: Axes, which: str = "xy") -> None:
         ax.set(**{f"{name}scale": "log"})
         axis = ax.xaxis if name == "x" else ax.yaxis
         low, high = axis.get_view_interval()
-        marks = next(marks for span, marks in TICKS if high / low > span)
-        axis.set_major_locator(LogLocator(subs=marks, numticks=20 if len(marks) > 1 else 6))
+        if marks := next((marks for span, marks in TICKS if high / low > span), None):
+            axis.set_major_locator(LogLocator(subs=marks, numticks=20 if len(marks) > 1 else 6))
+        else:
+            axis.set_major_locator(MaxNLocator(5))
         axis.set_minor_locator(NullLocator())
         axis.set_major_formatter("{x:g}")

@@ -28,6 +28,10 @@ class Measure(NamedTuple):
     prefix: str  # of its columns in the comparisons and the rates
     file: str
 
+    @property
+    def definition(self) -> str:
+        return f"The {self.title} is {self.meaning}."
+
 
 class Results:
     def __init__(self, tables: Mapping[str, pd.DataFrame], manifest: Manifest) -> None:
@@ -72,16 +76,21 @@ class Results:
             Measure("l2_risk", "L² risk", independent, "l2_", "l2_risk"),
         ]
         for index, (label, loss) in enumerate(self.manifest.losses.items()):
-            meaning = LOSSES.get(loss, f"as {loss} defines it")
+            meaning = LOSSES.get(loss, f"what {loss} returns")
             file = file_name("loss", index, label)
             measures.append(Measure(label, f"{label} loss", meaning, f"{label}_", file))
-        return [measure for measure in measures if measure.column in self.summary]
+        return measures
+
+    def measures_in(self, table: pd.DataFrame, suffix: str) -> list[Measure]:
+        """The risk, and the others for which the table has such a figure."""
+        risk, *others = self.measures
+        return [risk, *(each for each in others if table[each.prefix + suffix].notna().any())]
 
     def setting_title(self, row: Mapping[Any, Any], axes: tuple[str, ...] = AXES[:3]) -> str:
         """Its labels on those axes that offer a choice, and its size."""
         parts = [self.labels_title(row, axes), f"δ = {format_number(row['delta'])}"]
         parts.append(f"T = {format_number(row['delta'] * row['N'])}")
-        if row.get("tracks", 1) > 1:
+        if row["tracks"] > 1:
             parts.append(f"{row['tracks']:,} tracks")
         return ", ".join(filter(None, parts))
 

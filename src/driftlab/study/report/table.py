@@ -14,7 +14,7 @@ MISSING, FAILED, OUTSIDE = "–", "†", "‡"
 MARKS = {
     FAILED: "†: some replicates failed or did not finish, and the figure uses the others.",
     OUTSIDE: "‡: the drift is not Lipschitz, so the theory does not cover it.",
-    MISSING: "–: no figure is available.",
+    MISSING: "A dash: no figure is available.",
 }
 BOLD = "Bold: the lowest of its row, among estimators with no failed replicate."
 MEAN_AND_ERROR = "Entries are mean (Monte Carlo standard error)."
@@ -111,7 +111,7 @@ def intervals(title: str, rows: pd.DataFrame, name: str) -> Column:
     """A slope, with the interval in the columns that follow its name."""
     column = plain(title, rows[name], ".2f")
     ends = zip(rows[f"{name}_low"], rows[f"{name}_high"])
-    texts = [f"[{_spelt(low, '.2f')}, {_spelt(high, '.2f')}]" for low, high in ends]
+    texts = ["" if math.isnan(a) else f"[{_spelt(a, '.2f')}, {_spelt(b, '.2f')}]" for a, b in ends]
     _append(column, texts, " ")
     return column
 

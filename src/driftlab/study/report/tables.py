@@ -74,9 +74,10 @@ def _table(
 
 
 def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rows of each model and noise together."""
+    """The rows of each model and noise together, and within them those of each setting."""
     models, noises = (pd.factorize(rows[axis])[0] for axis in ("model", "noise"))
-    return rows.iloc[np.lexsort((noises, models))].reset_index(drop=True)
+    settings = rows.groupby([key for key in SETTING if key in rows], sort=False).ngroup()
+    return rows.iloc[np.lexsort((settings, noises, models))].reset_index(drop=True)
 
 
 def _by_estimator(
@@ -110,7 +111,7 @@ def _having(cells: pd.DataFrame, measure: str) -> pd.DataFrame:
 def means(results: Results, measure: Measure) -> Table:
     counts = sorted(set(results.summary["replicates"]))
     replicates = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
-    caption = f"{capital(measure.title)}: {measure.meaning}. {MEAN_AND_ERROR}"
+    caption = f"{measure.definition} {MEAN_AND_ERROR}"
     caption += f" Replicates: {replicates}."
     return _by_estimator(results, results.summary, measure.column, measure.file, caption, True)
 
@@ -177,10 +178,9 @@ def comparisons(results: Results) -> Table:
         columns.insert(0, words("against", against))
     other = against[0] if len(set(against)) == 1 else "another"
     shown = {"risk difference": "difference"}
-    shown |= {f"{each.title} ratio": f"{each.prefix}ratio" for each in results.measures}
-    for title, name in shown.items():
-        if name in pairs:
-            columns.append(estimates(title, pairs[name], pairs[f"{name}_se"]))
+    for each in results.measures_in(pairs, "ratio"):
+        shown[f"{each.title} ratio"] = f"{each.prefix}ratio"
+    columns += [estimates(title, pairs[name], pairs[f"{name}_se"]) for title, name in shown.items()]
     caption = (
         f"Each estimator against {other}, on the replicates in which both succeeded (pairs). A "
         "ratio below 1 favours the estimator. Monte Carlo standard errors are in brackets."
@@ -193,11 +193,11 @@ def comparisons(results: Results) -> Table:
 
 def overall_comparisons(results: Results) -> Table:
     """Over the settings in which neither estimator has a failed replicate."""
-    cells = results.summary[[*SETTING, "estimator", "replicates"]]
-    pairs = results.tables["comparisons"].merge(cells, on=[*SETTING, "estimator"])
-    pairs = pairs[pairs["pairs"] == pairs["replicates"]]
+    whole = results.summary.loc[results.summary["failed"] == 0, [*SETTING, "estimator"]]
+    pairs = results.tables["comparisons"].merge(whole)
+    pairs = pairs.merge(whole.rename(columns={"estimator": "against"}))
     margin = 2 * pairs["difference_se"]
-    ratios = {f"{m.prefix}ratio": m.title for m in results.measures if f"{m.prefix}ratio" in pairs}
+    ratios = {f"{m.prefix}ratio": m.title for m in results.measures_in(pairs, "ratio")}
     by_pair = pairs.assign(
         lower=pairs["difference"] < -margin,
         higher=pairs["difference"] > margin,
@@ -225,6 +225,8 @@ def overall_comparisons(results: Results) -> Table:
         "Ratios are geometric means over the settings, and one below 1 favours the estimator. A "
         "setting in which either has a failed replicate is left out."
     )
+    if totals["against"].nunique() == 1:
+        caption += f" All are against {keys.pop().cells[0]}."
     return Table("comparisons_overall", caption, keys, columns, totals)
 
 
@@ -232,8 +234,7 @@ def slopes(results: Results) -> Table:
     rates = _in_order(results.tables["rates"])
     columns = [
         marked(intervals(each.title, rates, f"{each.prefix}slope"), rates["failed"])
-        for each in results.measures
-        if f"{each.prefix}slope" in rates
+        for each in results.measures_in(rates, "slope")
     ]
     caption = (
         "Slopes of the log error against the log of the time observed, with 95% bootstrap "
