@@ -16,15 +16,6 @@ def format_number(value: Any, digits: int = 3) -> str:
     return f"{rounded:.0f}" if 10**digits <= abs(rounded) < 1e5 else f"{rounded:.{digits}g}"
 
 
-def with_error(mean: float, error: float) -> str:
-    error = 0.0 if error < 1e-12 * abs(mean) else error  # mere rounding
-    return (
-        format_number(mean)
-        if math.isnan(error)
-        else f"{format_number(mean)} ± {format_number(error, 2)}"
-    )
-
-
 def duration(seconds: float) -> str:
     for unit, length in (("days", 86_400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:

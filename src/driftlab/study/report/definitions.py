@@ -33,6 +33,8 @@ def definitions(results: Results, axis: str) -> list[Definition]:
             # A family's drift is written out only in the truth.
             formulas = equations(manifest.truths[labels[label]].definition | entry)
             hidden = IN_THE_FORMULA
+            if entry.get("function"):
+                formulas.append("The paths come from a function, and are scored against this.")
         details = (f"{key}: {_spelt(value)}" for key, value in entry.items() if key not in hidden)
         found.append(Definition(results.entry_name(axis, label), formulas, "; ".join(details)))
     return found

@@ -20,6 +20,7 @@ from driftlab.study.summary.pointwise import bias_and_variance
 from driftlab.study.summary.rates import rate_table
 from driftlab.support.arrays import Array
 from driftlab.support.tables import write_csv, write_parquet
+from driftlab.support.wording import counted
 
 UNFINISHED = "its job has not finished; if it began, logs/ says why"
 
@@ -183,7 +184,7 @@ def beside_printed(summary: pd.DataFrame, source: str) -> pd.DataFrame:
 def _notices(replicates: pd.DataFrame, most: int = 10) -> list[str]:
     failures = replicates[replicates["status"] != "ok"].groupby(CELL, sort=False)["error"]
     lines = [
-        f"{len(errors)} replicate(s) failed in {' / '.join(cell[:4])}: {errors.iloc[0]}"
+        f"{counted(len(errors), 'replicate')} failed in {' / '.join(cell[:4])}: {errors.iloc[0]}"
         for cell, errors in failures
     ]
     return lines[:most] + [f"… and in {len(lines) - most} more cells"] * (len(lines) > most)
