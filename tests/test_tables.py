@@ -20,6 +20,7 @@ from driftlab.study.folder import layout, notes
 from driftlab.study.records import columns
 from driftlab.study.records.results import FitResults, Outcome
 from driftlab.study.report import findings, latex, page, tables
+from driftlab.study.report.definitions import definitions
 from driftlab.study.report.results import Results
 from driftlab.study.report.table import Table, estimates, exact, marked, words
 from driftlab.study.report.tex_text import ems, escaped
@@ -88,6 +89,9 @@ def test_every_table_of_a_shipped_study_fits_the_page(config, tmp_path):
     if "rates" in results.tables:
         shown.append(tables.slopes(results))
     assert_fits(shown, tmp_path)
+    for model in definitions(results, "model"):
+        assert model.formulas[0].startswith("dx")
+        assert len(model.formulas[0]) < 100
     assert len(findings.headline(results).splitlines()) < 25
 
 

@@ -4,11 +4,16 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from driftlab.study.design.config import ModelConfig
+from driftlab.study.design.families import family_drift
+from driftlab.study.records.manifest import Truth
 from driftlab.study.report.results import Results
+from driftlab.study.report.tex_text import GREEK
 
 RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 IN_THE_FORMULA = ("name", "drift", "diffusion", "order")
+LETTER_OF = {name: letter for letter, name in GREEK.items() if letter != "µ"}
 LISTS = (list, tuple)
 MOST_EQUATIONS = 4  # of one model
 
@@ -30,14 +35,24 @@ def definitions(results: Results, axis: str) -> list[Definition]:
             continue
         formulas, hidden = [], IN_THE_FORMULA[:1]
         if axis == "model":
-            # A family's drift is written out only in the truth.
-            formulas = equations(manifest.truths[labels[label]].definition | entry)
+            formulas = equations(_as_written(entry, manifest.truths[labels[label]]))
             hidden = IN_THE_FORMULA
             if entry.get("function"):
                 formulas.append("The paths come from a function, and are scored against this.")
-        details = (f"{key}: {_spelt(value)}" for key, value in entry.items() if key not in hidden)
+        given = {key: _spelt(value) for key, value in entry.items() if key not in hidden}
+        details = (f"{key}: {text}" for key, text in given.items() if text)
         found.append(Definition(results.entry_name(axis, label), formulas, "; ".join(details)))
     return found
+
+
+def _as_written(entry: dict[str, Any], truth: Truth) -> dict[str, Any]:
+    """The config's formulas, which keep their parameters' names, and the truth's for the rest."""
+    model = truth.definition | entry
+    if family := entry.get("family"):
+        beta: Any = "β"
+        active = entry.get("active", ModelConfig.model_fields["active"].default)
+        model["drift"] = family_drift(family, truth.dimension, beta, min(active, truth.dimension))
+    return model
 
 
 def equations(model: Mapping[str, Any]) -> list[str]:
@@ -61,6 +76,8 @@ def equations(model: Mapping[str, Any]) -> list[str]:
         lines.append(line if j else line.replace("x₁", "x"))
     if len(lines) > MOST_EQUATIONS:
         lines[MOST_EQUATIONS - 2 : -1] = ["⋮"]
+    if "rough(" in lines[0]:
+        lines.append("rough(·, β) is a sum of sines whose smoothness is β.")
     if transform := model.get("transform"):
         lines.append(f"The process is {typeset(transform)}.")
     return lines
@@ -70,6 +87,7 @@ def typeset(formula: object) -> str:
     text = re.sub(r"(?<=\d)\.0\b", "", str(formula))
     text = re.sub(r"(\*\*|\^)(\d+)(?![\d.*^])", lambda power: power[2].translate(RAISED), text)
     text = re.sub(r"\b([xv])(\d+)", lambda name: name[1] + name[2].translate(LOWERED), text)
+    text = re.sub(r"[A-Za-z_]\w*", lambda name: LETTER_OF.get(name[0], name[0]), text)
     return text.replace("**", "^").replace("*", "·").replace("-", "−").replace("sqrt(", "√(")
 
 

@@ -141,19 +141,19 @@ def drifts(results: Results, curves: pd.DataFrame) -> Figure:
 
 
 def bias_and_variance(results: Results, pointwise: pd.DataFrame) -> Figure:
-    """One model's, in its first and last settings."""
-    groups = _some_settings(pointwise, 2)
-    figure, axes = _setting_panels(results, [group for group in groups for _ in range(2)])
+    """One model's, in the setting that observes it longest."""
+    time = pointwise["delta"] * pointwise["N"] * pointwise["tracks"]
+    (group,) = _some_settings(pointwise[time == time.max()], 1)
+    figure, (left, right) = _setting_panels(results, [group, group])
     handles: Handles = {}
-    for left, right, group in zip(axes[::2], axes[1::2], groups):
-        left.axhline(0, color=GREY, linewidth=0.8)
-        for label, name, own in _estimators(results, group):
-            (handles[name],) = left.plot(own["x"], own["bias"], **_curve_style(results, label))
-            right.plot(own["x"], own["variance"], **_curve_style(results, label))
-        left.set(xlabel="x", ylabel="bias")
-        right.set(xlabel="x", ylabel="variance")
-        if (group["variance"] > 0).all():
-            log_scales(right, "y")
+    left.axhline(0, color=GREY, linewidth=0.8)
+    for label, name, own in _estimators(results, group):
+        (handles[name],) = left.plot(own["x"], own["bias"], **_curve_style(results, label))
+        right.plot(own["x"], own["variance"], **_curve_style(results, label))
+    left.set(xlabel="x", ylabel="bias")
+    right.set(xlabel="x", ylabel="variance")
+    if (group["variance"] > 0).all():
+        log_scales(right, "y")
     return with_legend(figure, handles)
 
 
@@ -229,6 +229,8 @@ def swept(results: Results, sweep: Sweep) -> Figure:
         values = group["value"]
         wide = sweep.numeric and values.min() > 0 and values.max() > LOG_SPAN * values.min()
         log_scales(ax, "xy" if wide else "y")
+        if wide and values.nunique() <= MOST_PANELS:
+            ax.set_xticks(values.unique().astype(float))
         ax.set(xlabel=literal(sweep.name), ylabel="risk")
     return with_legend(figure, handles)
 

@@ -96,12 +96,11 @@ def _risks(results: Results) -> Iterator[str]:
     compared = cells[cells["compared"]]
     if len(compared):
         wins = compared.groupby("estimator", sort=False)["lowest"].agg(["sum", "size"])
-        best = str(wins["sum"].idxmax())
-        yield (
-            f"The lowest mean risk is most often that of {results.name('estimator', best)}: in "
-            f"{wins['sum'][best]} of the {counted(wins['size'][best], 'setting')} in which it was "
-            "compared."
-        )
+        for label, (won, of) in wins[wins["sum"] == wins["sum"].max()].head(MOST_NAMED).iterrows():
+            yield (
+                f"The estimator {results.name('estimator', str(label))} has the lowest mean risk "
+                f"in {won} of the {counted(of, 'setting')} in which it was compared."
+            )
         others = compared[compared["estimator"] != results.reference]
         ratios = others.groupby("estimator")["ratio"].agg(geometric_mean).dropna().sort_values()
         parts = [

@@ -173,7 +173,7 @@ def _drifts(results: Results) -> Section:
 
 
 def _bias_and_variance(results: Results) -> Section:
-    text = "In each model's first and last settings. pointwise.parquet has them all."
+    text = "In each model's longest setting. pointwise.parquet has them all."
     pictures = [
         Picture(
             file_name("bias", index, model),

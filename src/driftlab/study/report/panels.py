@@ -16,7 +16,7 @@ PLOT_HEIGHT = 1.8
 BELOW_PLOT = 0.6
 LEGEND_LINE = 0.2
 TITLE_LINE = 0.16
-TITLE_WIDTH = 40  # characters
+TITLE_WIDTH, SINGLE_TITLE_WIDTH = 38, 60  # characters
 TITLE_LINES = 4
 TICKS = (
     (300, (1,)),
@@ -28,7 +28,9 @@ TICKS = (
 
 def panels(titles: list[str], plot_height: float = PLOT_HEIGHT) -> tuple[Figure, list[Axes]]:
     """With fixed margins: a layout engine would double the time of a report."""
-    lines = [textwrap.wrap(title, TITLE_WIDTH, max_lines=TITLE_LINES) for title in titles]
+    room = TITLE_WIDTH if len(titles) > 1 else SINGLE_TITLE_WIDTH
+    unbroken = (title.replace(" = ", "\u00a0=\u00a0") for title in titles)
+    lines = [textwrap.wrap(title, room, max_lines=TITLE_LINES) for title in unbroken]
     above = 0.15 + TITLE_LINE * max(map(len, lines))
     columns = min(len(titles), 2)
     rows = math.ceil(len(titles) / columns)
