@@ -26,7 +26,7 @@ def test_a_run_is_brief_and_records_where_its_results_came_from(study):
     study.plugin("import helper\n" + LINE)
     (study.folder / "helper.py").write_text("# mine\n")
     printed = output_of("driftlab", "run", study.write(), "--config", "replicates=2")
-    assert len(printed.splitlines()) < 25
+    assert len(printed.splitlines()) < 30
     assert "0 of 5 jobs, about" in printed
     assert "rule " not in printed
     assert printed.splitlines()[-1] == f"Report: {study.root / 'report.html'}"

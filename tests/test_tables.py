@@ -92,7 +92,7 @@ def test_every_table_of_a_shipped_study_fits_the_page(config, tmp_path):
     for model in definitions(results, "model"):
         assert model.formulas[0].startswith("dx")
         assert len(model.formulas[0]) < 100
-    assert len(findings.headline(results).splitlines()) < 25
+    assert len(findings.headline(results).splitlines()) < 27
 
 
 def test_any_label_is_set_within_the_page(tmp_path):

@@ -77,7 +77,7 @@ def equations(model: Mapping[str, Any]) -> list[str]:
     if len(lines) > MOST_EQUATIONS:
         lines[MOST_EQUATIONS - 2 : -1] = ["⋮"]
     if "rough(" in lines[0]:
-        lines.append("rough(·, β) is a sum of sines whose smoothness is β.")
+        lines.append("rough(u, β) = 1.5 Σⱼ 2^(−jβ) sin(2ʲπu + φⱼ), whose smoothness is β.")
     if transform := model.get("transform"):
         lines.append(f"The process is {typeset(transform)}.")
     return lines

@@ -14,7 +14,8 @@ from driftlab.study.report.table import Table, exact, plain, words
 from driftlab.support.wording import counted, format_number, printable
 
 MOST_NAMED = 6  # estimators in a sentence
-HEADLINE_LINES = 16
+HEADLINE_LINES = 14
+FOUND_LINES = 6
 HEADLINE_WIDTH = 100  # characters
 
 
@@ -66,7 +67,7 @@ def overview(results: Results) -> Table:
 
 
 def headline(results: Results) -> str:
-    """The risks themselves if they fit a screen, and otherwise the overview."""
+    """The risks themselves if they fit a screen, and otherwise the overview, below the findings."""
     table = tables.means(results, results.measures[0])
     for column in table.figures:
         column.bold.clear()
@@ -77,7 +78,10 @@ def headline(results: Results) -> str:
     if (left_out := len(lines) - HEADLINE_LINES) > 0:
         lines[HEADLINE_LINES:] = [f"… and {left_out:,} more"]
     caption = textwrap.wrap(printable(table.full_caption()), HEADLINE_WIDTH)
-    return "\n".join(["", *caption, "", *lines, ""])
+    found = textwrap.wrap(
+        printable(" ".join(sentences(results))), HEADLINE_WIDTH, max_lines=FOUND_LINES
+    )
+    return "\n".join(["", *found, "", *lines, *caption, ""])
 
 
 def scope(results: Results) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from driftlab.study.records.columns import INTEGRATED, SETTING
+from driftlab.study.records.columns import INTEGRATED, PRINTED, SETTING
 from driftlab.study.report.results import Measure, Results, capital, file_name
 from driftlab.study.report.table import (
     MEAN_AND_ERROR,
@@ -161,8 +161,8 @@ def _mean(title: str, cells: pd.DataFrame, name: str) -> Column:
 
 def beside_printed(results: Results) -> Table:
     printed = _in_order(results.tables["printed"])
-    columns = []
-    for name in ("risk", "oracle_ratio", "m", "r"):
+    columns = [plain("our risk / printed", printed["ratio"], ".2f")]
+    for name in PRINTED:
         title = name.replace("_", " ")
         columns.append(_mean(title, printed, name))
         columns.append(plain(f"printed {title}", printed[f"printed_{name}"]))
