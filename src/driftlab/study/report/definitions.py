@@ -12,7 +12,7 @@ from driftlab.study.report.tex_text import GREEK
 
 RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 LOWERED = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
-IN_THE_FORMULA = ("name", "drift", "diffusion", "order")
+IN_THE_FORMULA = ["name", "drift", "diffusion", "order"]
 LETTER_OF = {name: letter for letter, name in GREEK.items() if letter != "µ"}
 LISTS = (list, tuple)
 MOST_EQUATIONS = 4  # of one model
@@ -33,7 +33,7 @@ def definitions(results: Results, axis: str) -> list[Definition]:
     for label, entry in section.items():
         if label not in labels:
             continue
-        formulas, hidden = [], IN_THE_FORMULA[:1]
+        formulas, hidden = [], ["name"]
         if axis == "model":
             formulas = equations(_as_written(entry, manifest.truths[labels[label]]))
             hidden = IN_THE_FORMULA

@@ -90,7 +90,7 @@ def risk_by_time(results: Results) -> Figure | None:
     figure, (ax,) = panels(["Risk in every cell"], plot_height=2.4)
     handles: Handles = {}
     for index, (model, own) in enumerate(cells.groupby("model", sort=False)):
-        style = line_style(index) | {"linestyle": ""}
+        style: dict[str, Any] = line_style(index) | {"linestyle": ""}
         (dots,) = ax.plot(_observed_time(own), own["risk"], alpha=0.7, **style)
         handles[results.name("model", str(model))] = dots
     ax.set(xlabel="time observed", ylabel="risk")
@@ -186,7 +186,7 @@ def rates(results: Results, measure: Measure) -> Figure:
             style = _style(results, row["estimator"])
             _means(ax, time, rungs, measure.column, style | {"linestyle": ""}, handles)
             level = geometric_mean(rungs[measure.column] / time**slope)
-            ax.plot(span, level * span**slope, linewidth=1, **style | {"marker": ""})
+            ax.plot(span, level * span**slope, linewidth=1, **dict(style, marker=""))
             (sample,) = ax.plot([], [], linewidth=1, **style)
             handles[results.name("estimator", row["estimator"])] = sample
             if np.isfinite(slope):

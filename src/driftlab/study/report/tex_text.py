@@ -58,7 +58,7 @@ def _spelling(letter: str) -> str:
         return " "
     if letter.isascii():
         return letter
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if marks and all(map(unicodedata.combining, marks)):
         spelt = _spelling(base)
         if base.isascii() and marks[0] in ACCENTS:

@@ -14,6 +14,7 @@ from snakemake.logging import logger
 from snakemake_interface_logger_plugins.common import LogEvent
 
 from driftlab.study.design.plan import Plan
+from driftlab.study.running import engine
 from driftlab.study.running.forecast import Forecast
 from driftlab.support.process import PROGRESS_BAR
 from driftlab.support.wording import counted, duration
@@ -69,6 +70,8 @@ class Progress:
             yield
         finally:
             self.stop()
+            if self.wanted and engine.interrupted.is_set():
+                print("driftlab: stopped. The same command resumes the run.", file=sys.stderr)
 
     def start(self, workflow: Any) -> None:
         if not self.wanted or "all" in map(
@@ -101,7 +104,8 @@ class Progress:
             rich.progress.TimeElapsedColumn(),
             rich.progress.TextColumn("{task.description}", markup=False),
         )
-        bar = rich.progress.Progress(*columns, console=Console(stderr=True), refresh_per_second=2)
+        console = Console(stderr=True, soft_wrap=True)  # a path in an error stays on one line
+        bar = rich.progress.Progress(*columns, console=console, refresh_per_second=2)
         bar.add_task("", total=total)
         self.bar = self.drawing.enter_context(bar)
         for screen in self.screens:  # so that errors appear above the bar
@@ -114,6 +118,8 @@ class Progress:
         if event == LogEvent.JOB_FINISHED and self.to_come:
             self.to_come.finish(record.job_id)
             self._show(self.to_come)
+        if engine.interrupted.is_set() and event in (None, LogEvent.ERROR, LogEvent.JOB_ERROR):
+            return False  # of the jobs that the user has just stopped
         return record.levelno >= logging.WARNING or event == LogEvent.SHELLCMD
 
     def _show(self, to_come: TimeToCome) -> None:
