@@ -8,7 +8,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import psutil
@@ -65,12 +65,10 @@ def take_charge(
         if workflow.dag_settings.forceall or workflow.dag_settings.forcerun:
             passed_on = workflow.config_settings.config_args or []
             workflow.config_settings.config_args = [*passed_on, f"{FORCED}=1"]
-        if workflow.dryrun:
+        with nullcontext() if workflow.output_settings.dryrun else watched():
             execute(*arguments, **options)
-            return
-        with watched():
-            execute(*arguments, **options)
-        on_success()
+        if not workflow.dryrun:  # which is set only as it executes
+            on_success()
 
     workflow.execute = execute_study
 
