@@ -11,15 +11,16 @@ from driftlab.study.design.entries import Entry
 from driftlab.support.errors import InputError, naming
 
 Config = TypeVar("Config", bound=Entry)
+Expanded = TypeVar("Expanded", bound=Entry, covariant=True)
 
 
 @dataclass(frozen=True, eq=False)
-class Choice(Generic[Config]):
+class Choice(Generic[Expanded]):
     """An entry of the config, with one value for each name that it sweeps."""
 
     label: str  # such as ou[theta=2]
     entry: str  # its label in the config, which a sweep shares
-    config: Config  # with the swept values in their places
+    config: Expanded  # with the swept values in their places
     swept: dict[str, object]
 
 
