@@ -158,7 +158,7 @@ def test_risk_is_drawn_against_a_swept_value_and_slopes_as_fitted(study):
     shown = study.table().query("N == 500").sort_values("slope")
     np.testing.assert_allclose(line.get_xydata(), shown[["slope", "risk"]].astype(float))
     (ax,) = study_figures.rates(results, results.measures[0]).axes
-    lines = [each for each in ax.lines if each.get_marker() == ""]
+    lines = [each for each in ax.lines if each.get_markevery() == []]
     drawn = [np.polyfit(*np.log(each.get_xydata()).T, 1)[0] for each in lines]
     np.testing.assert_allclose(drawn, study.table("rates")["slope"])
 

@@ -186,7 +186,7 @@ def rates(results: Results, measure: Measure) -> Figure:
             style = _style(results, row["estimator"])
             _means(ax, time, rungs, measure.column, style | {"linestyle": ""}, handles)
             level = geometric_mean(rungs[measure.column] / time**slope)
-            ax.plot(span, level * span**slope, linewidth=1, **dict(style, marker=""))
+            ax.plot(span, level * span**slope, linewidth=1, **style, markevery=[])
             (sample,) = ax.plot([], [], linewidth=1, **style)
             handles[results.name("estimator", row["estimator"])] = sample
             if np.isfinite(slope):
