@@ -108,7 +108,7 @@ def status(
     chosen = plan.choose(_choice(model, noise, scheme, estimator, n))
     damaged = set(Seals(plan.root).damaged(job_files(plan.specs.values())))
     statuses = cell_statuses(plan, chosen, damaged)
-    _print_cells(statuses, plan.config.replicates)
+    _print_cells(statuses)
 
     counts = Counter(each.state for each in statuses)
     tally = ", ".join(f"{count} {state}" for state, count in counts.items())
@@ -121,14 +121,14 @@ def status(
         print("The summary does not yet show all of this config.")
 
 
-def _print_cells(statuses: "list[CellStatus]", replicates: int) -> None:
+def _print_cells(statuses: "list[CellStatus]") -> None:
     from driftlab.support.wording import duration, printable
 
     axes = ["model", "noise", "scheme", "estimator", "N"]
     rows = [["state", *axes, "replicates", "to come"]]
     for each in statuses:
         labels = [printable(each.cell.label(axis)) for axis in axes]
-        progress = f"{each.finished}/{replicates}"
+        progress = f"{each.finished}/{each.cell.replicates}"
         if each.failed:
             progress += f", {each.failed} failed"
         rows.append([each.state, *labels, progress, duration(each.seconds) if each.seconds else ""])

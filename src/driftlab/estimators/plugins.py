@@ -11,7 +11,6 @@ from driftlab.estimators.contract import Cost, Estimator
 from driftlab.estimators.results import Estimate
 from driftlab.estimators.settings import Settings
 from driftlab.support.errors import InputError
-from driftlab.support.user_code import extend_path as extend_path
 from driftlab.support.user_code import import_source, split_reference
 
 # Nothing is known of a user's function, so this is generous: its memory allows for torch.

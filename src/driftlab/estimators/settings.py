@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cache
 from inspect import Parameter, signature
-from typing import Annotated, Self, dataclass_transform
+from typing import Annotated, Self, cast, dataclass_transform
 
 import numpy as np
 from annotated_types import Ge, Gt, Le, MinLen
@@ -76,7 +76,7 @@ def _converted(settings: type[Settings], name: str, value: object) -> object:
     wants_array = settings.parameters()[name].annotation is np.ndarray
     plain = value.tolist() if hasattr(value, "tolist") and not wants_array else value
     try:
-        return _validator(settings, name)(plain)
+        return _validator(cast(type, settings), name)(plain)
     except ValidationError as error:
         raise InputError(f"{name}: {error.errors()[0]['msg'].lower()}, not {value!r}") from None
 

@@ -11,8 +11,8 @@ from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
-from driftlab.estimators.plugins import extend_path
 from driftlab.study.records import keys
+from driftlab.support.user_code import extend_path
 
 CODE_SUFFIXES = (".py", ".so")
 DOCUMENTED = (ast.Module, ast.FunctionDef, ast.ClassDef)

@@ -96,5 +96,6 @@ def _plug_in_files(plan: Plan, config_folder: Path) -> Iterator[Path]:
             source, _, function = reference.rpartition(":")
             if not source.endswith(".py") or os.path.isfile(source := located(source)):
                 plug_ins.add((f"{source}:{function}", ()))
+    plug_ins.add((None, tuple(located(file) for entry in entries for file in entry.depends)))
     for reference, depends in plug_ins:
         yield from sources.read(reference, depends).stamps
