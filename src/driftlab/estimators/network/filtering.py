@@ -7,6 +7,8 @@ increments can be regressed on it with no lag, and noise does not flatten the re
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from driftlab.data.observations import Observations
 from driftlab.models.blur import blur
 from driftlab.support.compiled import specialise
@@ -26,5 +28,7 @@ def filtered(observations: Observations) -> Observations:
     centre = means.values.mean(axis=0)
     states = means.values - centre
     run_filter = specialise(KERNELS).run_filter
-    run_filter(states, means.clock(), means.bounds, scales.rate, scales.diffusion_variance, noise)
+    # An unwrapped angle is not drawn to its mean.
+    rate = np.where([bool(period) for period in means.periods] or False, 0.0, scales.rate)
+    run_filter(states, means.clock(), means.bounds, rate, scales.diffusion_variance, noise)
     return replace(means, values=states + centre)
