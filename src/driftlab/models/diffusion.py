@@ -6,8 +6,9 @@ from typing import Literal, Self
 
 import numpy as np
 
-from driftlab.models.fields import Affine, FittedField, kernels
+from driftlab.models.fields import Affine, kernels
 from driftlab.models.formula import evaluate, state_scope
+from driftlab.models.kinds import Fitted
 from driftlab.support.arrays import Array
 
 ZERO = "0.0"  # as a normalised formula
@@ -52,7 +53,7 @@ class ScaleDiffusion:
     then one more, the logarithm of its length. In one dimension the field is log σ.
     """
 
-    field: FittedField
+    field: Fitted
     kind: Literal["scales"] = "scales"
 
     @property

@@ -11,8 +11,9 @@ from typing import Literal
 import numpy as np
 
 from driftlab.models.diffusion import FormulaDiffusion, ScaleDiffusion
-from driftlab.models.fields import Field
+from driftlab.models.fields import FormulaField
 from driftlab.models.jumps import Jumps
+from driftlab.models.kinds import Fitted
 from driftlab.models.walls import Walls
 from driftlab.support.arrays import Array
 
@@ -22,7 +23,7 @@ DIFFERENCE = 0.02
 
 @dataclass(frozen=True, eq=False)
 class Dynamics:
-    drift: Field
+    drift: FormulaField | Fitted
     diffusion: FormulaDiffusion | ScaleDiffusion
     order: Literal[1, 2] = 1
     periods: tuple[float | None, ...] = ()  # of each coordinate, if any has one

@@ -14,7 +14,7 @@ from numba import njit
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from driftlab.support.stack import vector
+from driftlab.models.packed import PackedAxis
 
 Array = NDArray[np.float64]
 Packed = Any  # a named tuple of numbers and arrays, from a field's `packed`
@@ -27,11 +27,11 @@ LARGEST_CORRELATION = 0.99999  # keeps σσ′ invertible
 
 
 @helper
-def b_splines(axis: Packed, x: float) -> tuple[Any, Any]:
-    """The indices and the values of the four cubic B-splines that live at x."""
+def b_splines(axis: Packed, x: float) -> tuple[int, Any]:
+    """The first of the four cubic B-splines that live at x, and their values."""
     position = (x - axis.low) * axis.density
     if axis.ends == PERIODIC:
-        position -= axis.intervals * math.floor(position / axis.intervals)
+        position -= axis.intervals * np.floor(position / axis.intervals)
     within = min(position, float(axis.intervals)) if position > 0 else 0.0
     first = min(int(within), axis.intervals - 1)
     t = within - first
@@ -45,48 +45,94 @@ def b_splines(axis: Packed, x: float) -> tuple[Any, Any]:
             values[2] + half * s,
             values[3] + half * t,
         )
-    if axis.ends == PERIODIC:
-        n = axis.terms
-        return (first, (first + 1) % n, (first + 2) % n, (first + 3) % n), values
-    return (first, first + 1, first + 2, first + 3), values
+    return first, values
 
 
 @helper
-def tensor_product(axes: Packed, z: Any, indices: Array, values: Array) -> int:
-    """List the products of B-splines that live at z, and count them."""
-    rows, along = b_splines(axes[0], z[0])
-    if len(axes) == 1:
-        for a in range(4):
-            indices[a], values[a] = rows[a], along[a]
-        return 4
-    columns, across = b_splines(axes[-1], z[len(axes) - 1])
-    for a in range(4):
-        for b in range(4):
-            indices[4 * a + b] = rows[a] * axes[-1].terms + columns[b]
-            values[4 * a + b] = along[a] * across[b]
-    return 16
+def term(axis: Packed, index: int) -> int:
+    """On a circle, the B-splines past the last are the first ones again."""
+    return index if index < axis.terms else index - axis.terms
 
 
 def spline_value(field: Packed, z: Any, out: Array) -> None:
-    indices, values = vector(16), vector(16)
-    count = tensor_product(field.axes, z, indices, values)
+    rows, columns = field.axes[0], field.axes[-1]
+    first_row, along = b_splines(rows, z[0])
+    first_column, across = b_splines(columns, z[len(field.axes) - 1])
     for j in range(len(out)):
         total = 0.0
-        for k in range(count):
-            total += values[k] * field.coefficients[j, np.uint64(indices[k])]
+        for a in range(4):
+            row = term(rows, first_row + a)
+            if len(field.axes) == 1:
+                total += along[a] * field.coefficients[j, np.uint64(row)]
+                continue
+            for b in range(4):
+                index = row * columns.terms + term(columns, first_column + b)
+                total += along[a] * across[b] * field.coefficients[j, np.uint64(index)]
         out[j] = total
 
 
-def spline_gradient(field: Packed, z: Any, weight: float, rows: Array) -> None:
-    indices, values = vector(16), vector(16)
-    count = tensor_product(field.axes, z, indices, values)
-    terms = field.coefficients.shape[1]
-    for j in range(len(rows)):
-        for k in range(count):
-            rows[j, np.uint64(j * terms + indices[k])] += weight * values[k]
+def spline_gradient(field: Packed, z: Any, weight: float, out: Array) -> None:
+    rows, columns = field.axes[0], field.axes[-1]
+    first_row, along = b_splines(rows, z[0])
+    first_column, across = b_splines(columns, z[len(field.axes) - 1])
+    for j in range(len(out)):
+        start = j * field.coefficients.shape[1]
+        for a in range(4):
+            row = term(rows, first_row + a)
+            if len(field.axes) == 1:
+                out[j, np.uint64(start + row)] += weight * along[a]
+                continue
+            for b in range(4):
+                index = row * columns.terms + term(columns, first_column + b)
+                out[j, np.uint64(start + index)] += weight * along[a] * across[b]
 
 
-KINDS = {"PackedSpline": (spline_value, spline_gradient)}
+@helper
+def evaluate_curves(field: Packed, z: Any) -> None:
+    """Fill `field.values` with the functions at z, after the constant."""
+    start = 1
+    for curve in range(len(field.stops)):
+        index = 0.0
+        for j in range(field.directions.shape[1]):
+            index += field.directions[curve, j] * z[j]
+        row = field.axes[curve]
+        axis = PackedAxis(row[0], row[1], int(row[2]), int(row[3]), int(row[4]))
+        first, weights = b_splines(axis, index)
+        for function in range(start, field.stops[curve]):
+            total = 0.0
+            for a in range(4):
+                total += weights[a] * field.functions[function, np.uint64(term(axis, first + a))]
+            field.values[np.uint64(function)] = total
+        start = field.stops[curve]
+
+
+@helper
+def feature(field: Packed, k: int) -> float:
+    a, b, c, d = field.factors[k, 0], field.factors[k, 1], field.factors[k, 2], field.factors[k, 3]
+    return (field.values[a] * field.values[b]) * (field.values[c] * field.values[d])
+
+
+def features_value(field: Packed, z: Any, out: Array) -> None:
+    evaluate_curves(field, z)
+    k = 0
+    for j in range(len(out)):
+        total = 0.0
+        while k < len(field.owners) and field.owners[k] == j:
+            total += field.coefficients[k] * feature(field, k)
+            k += 1
+        out[j] = total
+
+
+def features_gradient(field: Packed, z: Any, weight: float, out: Array) -> None:
+    evaluate_curves(field, z)
+    for k in range(len(field.owners)):
+        out[field.owners[k], k] += weight * feature(field, k)
+
+
+KINDS = {
+    "PackedSpline": (spline_value, spline_gradient),
+    "PackedFeatures": (features_value, features_gradient),
+}
 
 
 def field_value(field: Packed, z: Any, out: Array) -> None:

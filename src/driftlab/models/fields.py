@@ -1,9 +1,12 @@
-"""A field is a function of the state, with several outputs and a vector of parameters θ."""
+"""A field is a function of the state, with several outputs and a vector of parameters θ.
+
+Called with states of shape (n, inputs), it gives values of shape (n, outputs).
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
 from types import ModuleType
-from typing import Literal, NamedTuple, Protocol, Self
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -11,14 +14,6 @@ from driftlab.models.formula import evaluate, state_scope
 from driftlab.support.arrays import Array
 
 KERNELS = Path(__file__).with_name("field_loops.py")
-
-
-class Field(Protocol):
-    def __call__(self, z: Array) -> Array:
-        """The values at states of shape (n, inputs), with shape (n, outputs)."""
-
-    @property
-    def outputs(self) -> int: ...
 
 
 @dataclass(frozen=True)

@@ -2,28 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, Self, get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 
 from driftlab.models.fields import Affine, FittedField
+from driftlab.models.packed import PackedAxis, PackedSpline
 from driftlab.support.arrays import Array
 
 # Past its range a spline goes on as a line, stays level, or starts again.
 Ends = Literal["linear", "level", "periodic"]
-
-
-class PackedAxis(NamedTuple):
-    low: float
-    density: float  # intervals per unit
-    intervals: int
-    terms: int
-    ends: int  # the position in `Ends`
-
-
-class PackedSpline(NamedTuple):
-    axes: tuple[PackedAxis, ...]
-    coefficients: Array
 
 
 @dataclass(frozen=True)

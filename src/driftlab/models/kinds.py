@@ -1,0 +1,6 @@
+"""Every kind of field that can be fitted. A saved fit tells them apart by their `kind`."""
+
+from driftlab.models.features import FeatureField
+from driftlab.models.splines import SplineField
+
+Fitted = SplineField | FeatureField

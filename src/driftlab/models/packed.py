@@ -1,0 +1,29 @@
+"""Fitted fields as compiled code takes them: named tuples of plain numbers and arrays."""
+
+from typing import NamedTuple
+
+from driftlab.support.arrays import Array
+
+
+class PackedAxis(NamedTuple):
+    low: float
+    density: float  # intervals per unit
+    intervals: int
+    terms: int
+    ends: int  # the position in `Ends`
+
+
+class PackedSpline(NamedTuple):
+    axes: tuple[PackedAxis, ...]
+    coefficients: Array
+
+
+class PackedFeatures(NamedTuple):
+    directions: Array  # (curves, inputs)
+    axes: Array  # a `PackedAxis` in each row
+    stops: Array  # after each curve's last function
+    functions: Array  # a row of B-spline coefficients for each function
+    factors: Array
+    owners: Array
+    coefficients: Array
+    values: Array  # room for the functions' values
