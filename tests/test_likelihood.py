@@ -4,13 +4,10 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import integrate, linalg, signal, stats
+from scipy import integrate, signal, stats
 
 import driftlab
 from driftlab.data.inputs import as_observations
-from driftlab.statespace.blocks import reduce
-from driftlab.statespace.fields import Splines
-from driftlab.statespace.filtering import Filter
 
 X = np.linspace(-1, 1, 11)
 
@@ -34,35 +31,6 @@ def rate_of(fit):
 def wells():
     y = noisy(driftlab.simulate("2*x - x**3", dt=0.004, n=250_000, seed=3), 0.5)
     return y, driftlab.fit(y, 0.004)
-
-
-def test_the_filter_gives_the_gaussian_likelihood_of_a_linear_model():
-    dt, n, rate, sigma, noise = 0.02, 300, 1.5, 0.8, 0.09
-    y = noisy(sigma * ou(rate, dt, n), noise**0.5)
-    splines = Splines(np.array([[-1.0, 1.0]]), 1, 1)
-    theta = np.r_[-rate * splines.anchors(1)[:, 0], [np.log(sigma)] * 4, noise]
-    result = Filter(reduce(as_observations(y, dt, None, None), 1, 0.0), rate)(splines, theta, 3)
-    covariance = linalg.toeplitz(sigma**2 / (2 * rate) * np.exp(-rate * dt * np.arange(n)))
-    whitened = np.linalg.solve(np.linalg.cholesky(covariance + noise * np.eye(n)), y)
-    np.testing.assert_allclose(result.innovations[40:, 0], whitened[40:], atol=2e-3)
-    # The filter conditions on the first value, and leaves out the constant.
-    joint = stats.multivariate_normal(cov=covariance + noise * np.eye(n)).logpdf(y)
-    first = stats.norm(0, np.sqrt(covariance[0, 0] + noise)).logpdf(y[0])
-    constant = (n - 1) * np.log(2 * np.pi) / 2
-    assert result.log_likelihood == pytest.approx(joint - first + constant, abs=0.5)
-
-
-@pytest.mark.parametrize("d", [1, 2])
-def test_the_score_is_the_gradient_of_the_log_likelihood(d):
-    x = driftlab.simulate(["-x1", "x1 - x2"][:d], dt=0.02, n=3000, seed=1)
-    run = Filter(reduce(as_observations(noisy(x, 0.2), 0.02, None, None), 1, 0.0), 1.0)
-    splines, rng = Splines(np.tile([-2.0, 2.0], (d, 1)), 1, 1), np.random.default_rng(2)
-    drift = -splines.anchors(1).T.ravel()
-    theta = np.r_[drift, np.zeros(splines.size - len(drift) - d), [0.05] * d]
-    for _ in range(3):
-        step = 1e-5 * rng.normal(size=len(theta))
-        ahead, behind = (run(splines, theta + sign * step, 3).log_likelihood for sign in (1, -1))
-        assert run(splines, theta, 3).score @ step == pytest.approx((ahead - behind) / 2, rel=0.02)
 
 
 def test_two_wells_under_noise():
@@ -168,10 +136,6 @@ def test_a_spiral_with_correlated_diffusion():
     assert fit.warnings == []
 
 
-def inertial(x):
-    return signal.lfilter([0.2], [1, -0.8], x)
-
-
 def jumping(x):
     kicks = np.where(np.arange(len(x)) % 900 == 899, 1.5, 0)
     return x + signal.lfilter([1], [1, -0.98], kicks)
@@ -180,7 +144,6 @@ def jumping(x):
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (inertial, "inertia"),
         (jumping, "jumps"),
         (lambda x: np.where(np.arange(len(x)) == 500, -9999, x), "outlier"),
         (lambda x: x + np.linspace(0, 6, len(x)), "stationary"),

@@ -1,7 +1,8 @@
 """What an estimator's result may offer. Only the drift is required.
 
 A result need not inherit from these protocols: it is enough to have the method or attribute.
-Throughout, `x` has shape (n, d).
+Throughout, `x` has shape (n, d). For a result of order 2 it has shape (n, 2d): the positions, and
+then their velocities.
 """
 
 from collections.abc import Mapping, Sequence
@@ -17,6 +18,13 @@ Info = dict[str, bool | int | float | str]
 class Estimate(Protocol):
     def drift(self, x: Array) -> Array:
         """b(x), with shape (n, d). A component that was not fitted is NaN."""
+
+
+@runtime_checkable
+class HasOrder(Protocol):
+    @property
+    def order(self) -> int:
+        """2 if the drift is an acceleration. It is 1 where this is absent."""
 
 
 @runtime_checkable
@@ -93,6 +101,10 @@ class HasDynamics(Protocol):
     @property
     def dynamics(self) -> Dynamics:
         """The fitted equation, which can be simulated."""
+
+
+def order_of(estimate: Estimate) -> int:
+    return 2 if isinstance(estimate, HasOrder) and estimate.order == 2 else 1
 
 
 # The names by which `Fit.gives` and the templates ask for each.

@@ -16,13 +16,13 @@ from driftlab.data.inputs import (
 )
 from driftlab.data.observations import Observations
 from driftlab.estimators.registry import Method, resolve
-from driftlab.estimators.results import Estimate
+from driftlab.estimators.results import Estimate, order_of
 from driftlab.fits.record import Labels, Record
 from driftlab.fits.result import Fit
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
-LIKELIHOOD_DIMENSIONS = 2  # the most that it can fit
+LIKELIHOOD_DIMENSIONS = 4  # it fits up to ten, but beyond four the network is quicker
 
 
 def fit(
@@ -46,7 +46,7 @@ def fit(
         times: The time of each value, as numbers or dates. Dates count in seconds.
         method: "likelihood", "spline", "kernel" or "network"; or your own function
             `fit(observations, rng, **settings)`, itself or as "file.py:fit" or
-            "package.module:fit". The default is "likelihood" up to two coordinates, and
+            "package.module:fit". The default is "likelihood" up to four coordinates, and
             "network" above.
         block: The number of points per block mean. If omitted it is chosen from the data.
         period: For values that wrap round, such as 360: one, or one for each coordinate with None
@@ -109,6 +109,7 @@ def _check_result(method: str, estimate: object, sample: Array) -> None:
     if not isinstance(estimate, Estimate):
         raise InputError(f"{method} returned a {type(estimate).__name__}, which has no drift(x)")
     x = sample[:3]
-    shape = np.shape(estimate.drift(x))
+    at_rest = np.hstack([x, 0 * x]) if order_of(estimate) == 2 else x
+    shape = np.shape(estimate.drift(at_rest))
     if shape != x.shape:
         raise InputError(f"{method}: drift(x) must have the shape of x, {x.shape}, not {shape}")

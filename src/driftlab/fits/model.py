@@ -33,24 +33,34 @@ class FittedModel:
     data: Record
     method_version: int | None = None
 
-    def drift(self, x: ArrayLike) -> Array:
-        """b(x), in the shape of x.
+    @property
+    def order(self) -> int:
+        """1 if the drift is a velocity, and 2 if it is an acceleration."""
+        return results.order_of(self.estimate)
+
+    def drift(self, x: ArrayLike, *, v: ArrayLike | None = None) -> Array:
+        """b(x), in the shape of x. At order 2 it is the acceleration b(x, v).
 
         Args:
             x: States, in any shape. In d > 1 dimensions the last axis holds the coordinates.
+            v: At order 2, velocities that broadcast against x. They are 0 if omitted.
 
         Example:
             >>> fit.drift([-1.0, 0.0, 1.0]).shape
             (3,)
         """
-        return _reshaped(self.estimate.drift(self._points(x)), np.shape(x))
+        z, shape = self._states_at(x, v)
+        return _reshaped(self.estimate.drift(z), shape)
 
-    def band(self, x: ArrayLike, level: float = 0.95) -> tuple[Array, Array]:
+    def band(
+        self, x: ArrayLike, level: float = 0.95, *, v: ArrayLike | None = None
+    ) -> tuple[Array, Array]:
         """Pointwise lower and upper bounds on b(x), each in the shape of x.
 
         Args:
             x: States, as for `drift`.
             level: The probability that the band holds the drift at any one point.
+            v: Velocities, as for `drift`.
 
         Example:
             >>> lower, upper = fit.band([0.0, 1.0], level=0.9)
@@ -59,14 +69,16 @@ class FittedModel:
             raise InputError(f"level: must lie between 0 and 1, such as 0.95, not {level!r}")
         if not isinstance(self.estimate, results.HasBand):
             raise self._lacks("band")
-        lower, upper = self.estimate.band(self._points(x), level)
-        return _reshaped(lower, np.shape(x)), _reshaped(upper, np.shape(x))
+        z, shape = self._states_at(x, v)
+        lower, upper = self.estimate.band(z, level)
+        return _reshaped(lower, shape), _reshaped(upper, shape)
 
-    def diffusion(self, x: ArrayLike) -> Array:
+    def diffusion(self, x: ArrayLike, *, v: ArrayLike | None = None) -> Array:
         """σ(x). In d > 1 dimensions, a lower triangular matrix at each point.
 
         Args:
             x: States, as for `drift`.
+            v: Velocities, as for `drift`.
 
         Example:
             >>> D = fit.diffusion(0.5) ** 2 / 2
@@ -74,8 +86,8 @@ class FittedModel:
         if not isinstance(self.estimate, results.HasDiffusion):
             raise self._lacks("diffusion")
         d = self.data.dimension
-        shape = np.shape(x) if d == 1 else (*np.shape(x), d)
-        return _reshaped(self.estimate.diffusion(self._points(x)), shape)
+        z, shape = self._states_at(x, v)
+        return _reshaped(self.estimate.diffusion(z), shape if d == 1 else (*shape, d))
 
     @property
     def noise_sd(self) -> float | Array:
@@ -88,7 +100,7 @@ class FittedModel:
     def sigma(self) -> float | Array:
         """The root mean square of σ over the data; in d > 1 dimensions, one per coordinate."""
         d = self.data.dimension
-        matrices = self.diffusion(self.states).reshape(-1, d, d)
+        matrices = self.diffusion(self.states, v=self.velocities).reshape(-1, d, d)
         variances = (matrices**2).sum(axis=2)  # the diagonal of σσ′
         return self._per_coordinate(np.sqrt(variances.mean(axis=0)))
 
@@ -99,7 +111,7 @@ class FittedModel:
         Example:
             >>> wells = [point.x for point in fit.fixed_points if point.stable]
         """
-        return find_fixed_points(self.estimate, self.states)
+        return find_fixed_points(self.estimate, self.states) if self.order == 1 else []
 
     @property
     def warnings(self) -> list[str]:
@@ -123,9 +135,19 @@ class FittedModel:
     @property
     def states(self) -> Array:
         """A sample of where the process was, with as little noise as the method can leave."""
+        return self.whole_states[:, : self.data.dimension]
+
+    @property
+    def velocities(self) -> Array | None:
+        """At order 2, those that go with `states`."""
+        return self.whole_states[:, self.data.dimension :] if self.order == 2 else None
+
+    @property
+    def whole_states(self) -> Array:
+        """`states`, followed at order 2 by `velocities`."""
         if isinstance(self.estimate, results.HasStates):
             return self.estimate.states
-        return self.data.sample
+        return self._states_at(self.data.sample, None)[0]
 
     def gives(self, part: str) -> bool:
         """Whether the method estimates something.
@@ -206,10 +228,10 @@ class FittedModel:
         n, count = check_size(dt, n, paths, d)
         rngs = [stream(seed, index) for index in range(count)]
         if start is None:
-            starts = np.array([rng.choice(self.states) for rng in rngs])
+            starts = np.array([rng.choice(self.whole_states) for rng in rngs])
         else:
-            starts = np.tile(self._points(start)[0], (count, 1))
-        x = paths_among(self.estimate.dynamics, self.states, starts, dt, n, rngs)
+            starts = np.tile(self._states_at(start, None)[0][0], (count, 1))
+        x = paths_among(self.estimate.dynamics, self.whole_states, starts, dt, n, rngs)[..., :d]
         if noise:
             x += self.noise_sd * np.array([rng.standard_normal((n, d)) for rng in rngs])
         return x[0 if paths is None else slice(None), :, 0 if d == 1 else slice(None)]
@@ -243,12 +265,20 @@ class FittedModel:
     def _lacks(self, what: str, giver: str = "the likelihood method") -> InputError:
         return InputError(f"this {self.method} fit has no {what}: {giver} gives one")
 
-    def _points(self, x: ArrayLike) -> Array:
-        """x as the rows that an estimate takes."""
+    def _states_at(self, x: ArrayLike, v: ArrayLike | None) -> tuple[Array, tuple[int, ...]]:
+        """The rows that an estimate takes, and the shape in which to give back its values."""
         d = self.data.dimension
         if d > 1 and np.shape(x)[-1:] != (d,):
             raise InputError(f"x must have {d} coordinates on its last axis, not {np.shape(x)}")
-        return np.asarray(x, dtype=float).reshape(-1, d)
+        if self.order == 1:
+            if v is not None:
+                raise InputError("v: this fit is of order 1, and so has no velocities")
+            return np.asarray(x, dtype=float).reshape(-1, d), np.shape(x)
+        try:
+            parts = np.broadcast_arrays(np.asarray(x, dtype=float), 0.0 if v is None else v)
+        except ValueError:
+            raise InputError(f"v: its shape does not go with that of x, {np.shape(x)}") from None
+        return np.hstack([part.reshape(-1, d) for part in parts]), parts[0].shape
 
     def _per_coordinate(self, values: Array) -> float | Array:
         return float(values[0]) if self.data.dimension == 1 else values

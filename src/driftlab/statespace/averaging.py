@@ -1,17 +1,36 @@
 """Averaging over priors by their evidence, under a quadratic log-likelihood η′θ − θ′Hθ/2."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from driftlab.statespace.priors import AMPLITUDES, TYPICAL_BEND, Prior
+from driftlab.statespace.priors import AMPLITUDES, TYPICAL_BEND, Prior, Priors
 from driftlab.support.arrays import Array
 
+FLAT = 1e5  # the prior variance that stands in for none, over that which the data alone would leave
+RIDGE = 1e-9  # relative; keeps parameters that the data cannot tell apart from a singular matrix
+ROUNDS = 3  # of finding which parameters rest on their bounds
+LEAN_TO_LARGE, LEAN_TO_ROUGH = 4.5, 4  # factors on their weights, in bands alone
 BAND_MARGIN = 1.04  # for what the filter and the quadratic approximation leave out
 
 
-class Posterior:
-    """Of one field."""
+@dataclass(frozen=True)
+class GaussianPosterior:
+    """Of one output of a field, whose prior has no shapes."""
+
+    prior: Prior
+    mean: Array
+    marginal: Array
+
+    def unresolved_variance(self) -> float:
+        return self.prior.left_out
+
+    def covariance(self) -> Array:
+        return BAND_MARGIN**2 * (self.marginal + self.marginal.T) / 2
+
+
+class MixturePosterior:
+    """Of one output of a field."""
 
     def __init__(self, prior: Prior, information: Array, pull: Array) -> None:
         # With the base integrated out, each shape is diagonal for all amplitudes at once.
@@ -38,11 +57,22 @@ class Posterior:
         self.bend = sum((w @ m for w, m in zip(self.weights, self.means)), np.zeros(len(base)))
         self.mean = self.base_mean + self.lift @ self.bend
 
+    def _cautious_weights(self) -> Array:
+        """Bands lean to large bends and to rough ones, which may be there without showing."""
+        caution = np.log(np.minimum(AMPLITUDES / TYPICAL_BEND, LEAN_TO_LARGE))
+        if self.prior.unresolved is not None:
+            caution = caution + np.log(LEAN_TO_ROUGH) * (self.prior.unresolved[:, None] > 0)
+        return _normalised(self.prior.log_weights + self.log_evidence + caution)
+
+    def unresolved_variance(self) -> float:
+        """Of the detail that is too fine for the field, judging by the detail that it has."""
+        if self.prior.unresolved is None:
+            return 0.0
+        return float(self.prior.unresolved @ self._cautious_weights() @ self.prior.amplitudes**2)
+
     def covariance(self) -> Array:
         """About the mean, so that it includes the disagreement between the priors."""
-        # A bend too slight to see can still leave a band, so bands give large ones more weight.
-        caution = np.log(AMPLITUDES / TYPICAL_BEND).clip(max=1.5)
-        weights = _normalised(self.prior.log_weights + self.log_evidence + caution)
+        weights = self._cautious_weights()
         spread = max(1 - weights.sum(), 0) * np.outer(self.bend, self.bend)
         for w, axes, variances, means in zip(weights, self.axes, self.variances, self.means):
             spread += axes * (w @ variances) @ axes.T
@@ -56,6 +86,9 @@ class Posterior:
         return sum(parts, self.prior.base @ self.prior.base.T)
 
 
+Posterior = GaussianPosterior | MixturePosterior
+
+
 def _normalised(logs: Array) -> Array:
     """Weights of each shape and amplitude. What they leave of 1 belongs to the base alone."""
     top = logs.max(initial=0)
@@ -64,48 +97,92 @@ def _normalised(logs: Array) -> Array:
 
 
 class Averager:
-    """Each field in turn, with the others and the noise integrated out."""
+    """Each mixture in turn, with the other mixtures and the flat parameters integrated out."""
 
-    def __init__(
-        self, priors: Sequence[Prior], fields: Sequence[slice], least_noise: Array
-    ) -> None:
-        self.priors, self.fields, self.least_noise = priors, fields, least_noise
-        size = fields[-1].stop + len(least_noise)
-        self.noise = np.arange(fields[-1].stop, size)
+    def __init__(self, priors: Priors) -> None:
+        self.priors = priors
+        size = len(priors.lowest)
+        # A Gaussian prior that stands in for all of them.
         self.covariance = np.zeros((size, size))
-        for prior, field in zip(priors, fields):
-            self.covariance[field, field] = prior.base @ prior.base.T
-        self.pinned = np.zeros(len(least_noise), dtype=bool)  # noise that rests on its bound
+        is_flat = np.ones(size, dtype=bool)
+        for part, prior in priors.mixtures:
+            self.covariance[part, part] = prior.base @ prior.base.T
+            is_flat[part] = False
+        self.flat = np.flatnonzero(is_flat)
+        self.lowest, self.highest = priors.lowest[self.flat], priors.highest[self.flat]
+        self.resting = self.lowest == self.highest  # the flat parameters that are on a bound
         self.posteriors: list[Posterior] = []
 
     def __call__(self, theta: Array, score: Array, information: Array) -> Array:
         """The posterior mean, given the score and the information at θ."""
-        noise = self.noise
-        own = information[np.ix_(noise, noise)]
-        for _ in range(2):
+        flat, mean = self.flat, np.zeros(len(theta))
+        own = information[np.ix_(flat, flat)]
+        own = own + np.diag(RIDGE * own.diagonal() + RIDGE**2)
+        level = theta[flat]
+        for _ in range(ROUNDS):
             origin = np.zeros(len(theta))
-            origin[noise] = np.where(self.pinned, self.least_noise, theta[noise])
+            origin[flat] = np.where(self.resting, level, theta[flat])
             pull = score + information @ (theta - origin)
-            self.covariance[noise, noise] = ~self.pinned * 1e5 / own.diagonal()
-            self.posteriors = [self._update(k, information, pull) for k in range(len(self.fields))]
-            mean = np.concatenate([posterior.mean for posterior in self.posteriors])
-            shift = np.linalg.solve(own, pull[noise] - information[noise, : len(mean)] @ mean)
-            level = origin[noise] + shift
-            before, self.pinned = self.pinned, level < self.least_noise
-            if (before == self.pinned).all():
+            self.covariance[flat, flat] = ~self.resting * FLAT / own.diagonal()
+            self.posteriors = self._update_all(information, pull)
+            mean[flat] = 0
+            for (part, _), posterior in zip(self.priors.mixtures, self.posteriors):
+                mean[part] = posterior.mean
+            before, start = self.resting, origin[flat]
+            shift, self.resting = bounded_step(
+                own,
+                pull[flat] - information[flat] @ mean,
+                self.lowest - start,
+                self.highest - start,
+            )
+            level = (start + shift).clip(self.lowest, self.highest)
+            if (before == self.resting).all():
                 break
-        return np.concatenate([mean, np.maximum(level, self.least_noise)])
+        mean[flat] = level
+        return mean
 
-    def _update(self, k: int, information: Array, pull: Array) -> Posterior:
-        field = self.fields[k]
-        others = np.r_[: field.start, field.stop : len(pull)]
-        among, across = np.ix_(others, others), information[others, field]
+    def _update_all(self, information: Array, pull: Array) -> list[Posterior]:
+        mixtures = self.priors.mixtures
+        if any(prior.shapes for _, prior in mixtures):
+            return [self._update(part, prior, information, pull) for part, prior in mixtures]
+        # With nothing to average over, one solution serves all the parts.
+        inner = np.eye(len(pull)) + self.covariance @ information
+        joint = np.linalg.solve(inner, self.covariance)
+        mean = joint @ pull
+        return [GaussianPosterior(prior, mean[part], joint[part, part]) for part, prior in mixtures]
+
+    def _update(self, part: slice, prior: Prior, information: Array, pull: Array) -> Posterior:
+        others = np.r_[: part.start, part.stop : len(pull)]
+        among, across = np.ix_(others, others), information[others, part]
         spread = self.covariance[among]
         inner = np.eye(len(others)) + spread @ information[among]
         shared = np.linalg.solve(inner, spread @ across).T
-        own = information[field, field] - shared @ across
-        posterior = Posterior(
-            self.priors[k], (own + own.T) / 2, pull[field] - shared @ pull[others]
-        )
-        self.covariance[field, field] = posterior.effective_prior()
+        own = information[part, part] - shared @ across
+        posterior = MixturePosterior(prior, (own + own.T) / 2, pull[part] - shared @ pull[others])
+        self.covariance[part, part] = posterior.effective_prior()
         return posterior
+
+
+def bounded_step(curvature: Array, pull: Array, low: Array, high: Array) -> tuple[Array, Array]:
+    """The s within bounds that maximises pull′s − s′·curvature·s/2, and the entries on one."""
+    step, resting = np.zeros(len(pull)).clip(low, high), low == high
+    for _ in range(2 * len(pull) + 1):
+        free = ~resting
+        slope = pull - curvature @ step
+        move = np.zeros(len(pull))
+        move[free] = np.linalg.solve(curvature[np.ix_(free, free)], slope[free])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            room = np.where(move != 0, (np.where(move > 0, high, low) - step) / move, np.inf)
+        if room.min(initial=np.inf) < 1:
+            # Go as far as the first bound, and rest there.
+            first = room.argmin()
+            step += room[first] * move
+            step[first], resting[first] = high[first] if move[first] > 0 else low[first], True
+            continue
+        step += move
+        slope = pull - curvature @ step
+        pulled_off = resting & np.where(slope > 0, step < high, step > low)
+        if not pulled_off.any():
+            break
+        resting[pulled_off.argmax()] = False
+    return step, resting

@@ -6,24 +6,29 @@ They are stated in the data's own units: x in standard deviations from its mean,
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 
-from driftlab.statespace.fields import Splines
+from driftlab.models.splines import Axis, SplineField
 from driftlab.support.arrays import Array
 
+# config/priors.yaml is the study on which the weights and sizes below were settled.
 LINEAR_SD = 0.4  # this also cancels most of the bias of 4/T in the rate of a short series
 # The weight of each kind of bend, against 1 for none: by degree, or by length in sd.
 POLYNOMIALS = {2: 0.2, 3: 0.4, 5: 0.12}
 SYMMETRIC_CUBIC = 0.35
 SMOOTH_BENDS = {2.5: 0.2, 1.5: 0.3, 0.9: 0.3, 0.5: 0.2, 0.25: 0.1}
 FINER_BEND = 0.02
+ROUGH_BENDS = {1.0: 0.05, 0.5: 0.05}  # at every scale from this length down
+ROUGHNESS = 1.0  # their smoothness β: Lipschitz, the least that the theory allows
 DIFFUSION_BENDS = {4: 0.05, 2: 0.06, 1: 0.045, 0.5: 0.02}
 TYPICAL_BEND, TYPICAL_DIFFUSION_BEND = 0.27, 0.2
 BEND_WITH_DIFFUSION = 0.5
 REACH = 1.6  # in sd
-AMPLITUDES = np.geomspace(0.02, 100, 22)
+AMPLITUDES = np.geomspace(0.02, 100, 22)  # each is 1.5 times the one before
 
 
 @dataclass(frozen=True)
@@ -34,24 +39,62 @@ class Prior:
     shapes: list[Array]
     amplitudes: Array
     log_weights: Array  # (shapes, amplitudes), relative to having no shape
+    # For each shape, the mean square that it has at scales too fine for the field, if any has some.
+    unresolved: Array | None = None
+    left_out: float = 0.0  # the expected mean square of terms that the field does not have
+
+
+class Shape(NamedTuple):
+    factor: Array
+    weight: float
+    unresolved: float = 0.0
+
+
+@dataclass(frozen=True)
+class Priors:
+    """For all of θ. A parameter that is in no mixture has a flat prior between its bounds."""
+
+    mixtures: list[tuple[slice, Prior]]
+    lowest: Array
+    highest: Array
 
 
 class Frame:
     """The B-splines of one field as the data sees them."""
 
-    def __init__(self, splines: Splines, cells: int, states: Array, variances: Array) -> None:
-        self.mass = splines.design(states.clip(*splines.box.T), cells).mean(axis=0)
+    def __init__(self, field: SplineField, states: Array, variances: Array) -> None:
+        self.axes = field.axes
+        states = np.column_stack([_within(axis, x) for axis, x in zip(field.axes, states.T)])
+        self.mass = field.design(states).mean(axis=0)
         self.sd = np.sqrt(states.var(axis=0) + variances)
-        self.x = (splines.anchors(cells) - states.mean(axis=0)) / self.sd
-        self.resolution = (np.ptp(splines.box, axis=1) / cells / self.sd).min()
+        self.x = (field.peaks() - states.mean(axis=0)) / self.sd
+        self.resolution = min(axis.spacing / sd for axis, sd in zip(field.axes, self.sd))
 
     def monomials(self, lowest: int, highest: int, axes: list[int]) -> Array:
-        exponents = product(range(highest + 1), repeat=len(axes))
-        kept = sorted((p for p in exponents if lowest <= sum(p) <= highest), key=sum)
-        x, powers = self.x[:, None, axes], np.array(kept)
+        """Of these degrees, in rising order."""
+        choices = product(*(self.powers(axis, highest, REACH) for axis in axes))
+        terms = [(sum(degree for degree, _ in choice), choice) for choice in choices]
+        kept = sorted((term for term in terms if lowest <= term[0] <= highest), key=lambda t: t[0])
+        columns = (reduce(np.multiply, [column for _, column in choice]) for _, choice in kept)
+        return np.column_stack(list(columns))
+
+    def powers(self, axis: int, highest: int, reach: float) -> list[tuple[int, Array]]:
+        """Each with its degree. On a circle, the harmonics take their place."""
+        x, degrees = self.x[:, axis], range(1, highest + 1)
+        constant = [(0, np.ones(len(x)))]
+        if radius := self._radius(axis):
+            waves = product(degrees, (np.cos, np.sin))
+            return constant + [(k, np.sqrt(2) * wave(k * x / radius)) for k, wave in waves]
         # Past the bulk of the data a power goes on as a line, so that it cannot run wild there.
-        near = x.clip(-REACH, REACH)
-        return (near**powers + powers * near ** (powers - 1).clip(0) * (x - near)).prod(axis=2)
+        near = x.clip(-reach, reach)
+        return constant + [(k, near**k + k * near ** (k - 1) * (x - near)) for k in degrees]
+
+    def _radius(self, axis: int) -> float | None:
+        """Of a periodic axis, in standard deviations."""
+        own = self.axes[axis]
+        return (
+            (own.high - own.low) / (2 * np.pi * self.sd[axis]) if own.ends == "periodic" else None
+        )
 
     def orthonormal(self, columns: Array) -> Array:
         """Gram–Schmidt under the law of the data."""
@@ -68,56 +111,80 @@ class Frame:
         factor = np.ones((len(self.x), 1))
         for axis in axes:
             points, index = np.unique(self.x[:, axis], return_inverse=True)
-            values, vectors = np.linalg.eigh(
-                np.exp(-(((points[:, None] - points) / length) ** 2) / 2)
-            )
+            distances = points[:, None] - points
+            if radius := self._radius(axis):
+                distances = 2 * radius * np.sin(distances / (2 * radius))  # the chord
+            values, vectors = np.linalg.eigh(np.exp(-((distances / length) ** 2) / 2))
             kept = values > 1e-7 * values[-1]
             along = (vectors[:, kept] * np.sqrt(values[kept]))[index]
             factor = (factor[:, :, None] * along[:, None]).reshape(len(factor), -1)
         return factor
+
+    def rough_process(self, longest: float) -> tuple[Array, float]:
+        """In one dimension: a sum of Gaussian processes, each half as long and 2^β times smaller.
+
+        Gives a factor of its covariance, and the variance of the terms that the splines miss.
+        """
+        factors: list[Array] = []
+        length = longest
+        while length > self.resolution / 2 or not factors:
+            factors.append((length / longest) ** ROUGHNESS * self.gaussian_process(length, [0]))
+            length /= 2
+        missed = (length / longest) ** (2 * ROUGHNESS) / (1 - 4**-ROUGHNESS)
+        return np.asarray(np.linalg.qr(np.hstack(factors).T, mode="r")).T, missed
 
     def input_sets(self) -> list[tuple[list[int], float]]:
         """In two dimensions a field may bend along one coordinate only."""
         return [([0], 1.0)] if len(self.sd) == 1 else [([0, 1], 0.5), ([0], 0.25), ([1], 0.25)]
 
 
-def linear_priors(splines: Splines, slope: float, level: float) -> list[Prior]:
-    """A linear drift and a constant diffusion, with these sd for its slope and for log σ."""
-    d = splines.dimension
-    anchors = splines.anchors(splines.drift_cells)
-    bases = [slope * np.column_stack([np.ones(len(anchors)), anchors])] * d
-    bases += [np.full(((splines.diffusion_cells + 3) ** d, 1), level)] * (2 * d - 1)
-    return [Prior(base, [], AMPLITUDES, np.empty((0, len(AMPLITUDES)))) for base in bases]
+def _within(axis: Axis, x: Array) -> Array:
+    if axis.ends == "periodic":
+        return axis.low + (x - axis.low) % (axis.high - axis.low)
+    return x.clip(axis.low, axis.high)
+
+
+def gaussian_prior(base: Array) -> Prior:
+    """base·N(0, I), with no shape to average over."""
+    return Prior(base, [], AMPLITUDES, np.empty((0, len(AMPLITUDES))))
 
 
 def drift_priors(frame: Frame, units: Array, variance: Array | None = None) -> list[Prior]:
     """One prior per component, in its own unit. `variance` is σ² at the anchors, if it varies."""
-    linear = frame.monomials(0, 1, list(range(len(units))))
+    linear = frame.monomials(0, 1, list(range(len(frame.sd))))
     lines, base = frame.orthonormal(linear), LINEAR_SD * linear
     if variance is not None:
         # b = σ²(log p)′/2 + (σ²)′/2 for the invariant density p, so a drift tends to bend with σ.
         terms = np.column_stack([variance[:, None] * linear, np.gradient(variance, frame.x[:, 0])])
         unit = frame.mass @ variance
         base = np.column_stack([base, BEND_WITH_DIFFUSION * frame.beyond(lines, terms, unit)])
-    shapes, weights = zip(*_drift_shapes(frame, lines))
+    factors, weights, unresolved = zip(*_drift_shapes(frame, lines))
     log_weights = _log_weights(np.array(weights), TYPICAL_BEND)
-    return [Prior(u * base, list(shapes), u * AMPLITUDES, log_weights) for u in units]
+    return [
+        Prior(unit * base, list(factors), unit * AMPLITUDES, log_weights, np.array(unresolved))
+        for unit in units
+    ]
 
 
-def _drift_shapes(frame: Frame, linear: Array) -> Iterator[tuple[Array, float]]:
+def _drift_shapes(frame: Frame, linear: Array) -> Iterator[Shape]:
     for axes, share in frame.input_sets():
         lower = frame.monomials(0, 1, axes).shape[1]
         for degree, weight in POLYNOMIALS.items():
             polynomials = frame.orthonormal(frame.monomials(0, degree, axes))[:, lower:]
-            yield frame.beyond(linear, polynomials), share * weight
+            yield Shape(frame.beyond(linear, polynomials), share * weight)
         # A potential that is symmetric about the mean.
-        yield frame.beyond(linear, frame.monomials(3, 3, axes)), share * SYMMETRIC_CUBIC
-        for length, weight in SMOOTH_BENDS.items():
-            yield frame.beyond(linear, frame.gaussian_process(length, axes)), share * weight
-        length = 0.125
-        while length > frame.resolution / 2:
-            yield frame.beyond(linear, frame.gaussian_process(length, axes)), share * FINER_BEND
-            length /= 2
+        yield Shape(frame.beyond(linear, frame.monomials(3, 3, axes)), share * SYMMETRIC_CUBIC)
+        lengths = dict(SMOOTH_BENDS)
+        while (finer := min(lengths) / 2) > frame.resolution / 2:
+            lengths[finer] = FINER_BEND
+        for length, weight in lengths.items():
+            yield Shape(frame.beyond(linear, frame.gaussian_process(length, axes)), share * weight)
+    if len(frame.sd) == 1:
+        for longest, weight in ROUGH_BENDS.items():
+            factor, missed = frame.rough_process(longest)
+            rest = frame.beyond(linear, factor, unit=1.0)
+            square = frame.mass @ (rest**2).sum(axis=1)
+            yield Shape(rest / np.sqrt(square), weight, missed / square)
 
 
 def diffusion_prior(frame: Frame, level: float) -> Prior:
@@ -135,7 +202,11 @@ def diffusion_prior(frame: Frame, level: float) -> Prior:
     )
 
 
-def _log_weights(of_shapes: Array, typical: float) -> Array:
+def log_amplitude_weights(typical: float) -> Array:
     """Amplitudes follow a Student law on the log scale, so that data can ask for any size."""
-    of_amplitudes = (1 + np.log(AMPLITUDES / typical) ** 2 / 7) ** -3
-    return np.log(np.outer(of_shapes, of_amplitudes / of_amplitudes.sum()))
+    weights = (1 + np.log(AMPLITUDES / typical) ** 2 / 7) ** -3
+    return np.log(weights / weights.sum())
+
+
+def _log_weights(of_shapes: Array, typical: float) -> Array:
+    return np.log(of_shapes)[:, None] + log_amplitude_weights(typical)

@@ -1,75 +1,109 @@
 """Fisher scoring: filter, average over the priors, step, and again."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 
 import numpy as np
 
 from driftlab.statespace.averaging import Averager, Posterior
-from driftlab.statespace.fields import Splines
-from driftlab.statespace.filtering import Filter, Pass
-from driftlab.statespace.priors import Prior
+from driftlab.statespace.model import Likelihood, Pass, StateSpaceModel
+from driftlab.statespace.priors import Priors
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
-MAX_PASSES = 50
+MAX_PASSES = 50  # a model that suits the data takes 3 to 25
 MAX_HALVINGS = 8
 SLOWEST_PACE = 0.25
-LARGEST_LOG_SIGMA_STEP = 1.0
+LARGEST_LOG_STEP = 1.0  # of σ, or of the noise's rate: the quadratic holds no further
+
+
+class LostError(InputError):
+    """The filter gives no finite likelihood at the start."""
 
 
 @dataclass(frozen=True)
 class Solution:
-    splines: Splines
-    theta: Array
-    posteriors: list[Posterior]
-    last: Pass
+    model: StateSpaceModel
+    priors: Priors
+    posteriors: list[Posterior]  # one for each mixture
+    prior_covariance: Array  # of the Gaussian that stands in for all the priors
+    last: Pass  # before the last, short step
+    log_likelihood: float  # after it
     iterations: int
     converged: bool
 
+    @cached_property
+    def covariance(self) -> Array:
+        """Of all of θ, under the Gaussian prior. A parameter that rests on a bound has none."""
+        prior = self.prior_covariance
+        covariance = np.linalg.solve(np.eye(len(prior)) + prior @ self.last.information, prior)
+        return (covariance + covariance.T) / 2
+
+    @property
+    def freedom(self) -> float:
+        """The effective number of parameters: each counts by how far the data determines it."""
+        return float(np.sum(self.covariance * self.last.information))
+
 
 def maximise(
-    run: Filter,
-    splines: Splines,
-    theta: Array,
-    priors: Sequence[Prior],
-    least_noise: Array,
-    nodes: int,
+    likelihood: Likelihood,
+    model: StateSpaceModel,
+    priors: Priors,
     tolerance: float,
+    max_passes: int = MAX_PASSES,
 ) -> Solution:
     """Stop when the squared length of a step, in standard errors, is below `tolerance`."""
-    average = Averager(priors, splines.fields, least_noise)
-    current, previous = run(splines, theta, nodes), np.zeros(len(theta))
+    average = Averager(priors)
+    theta = model.theta.clip(priors.lowest, priors.highest)
+    current, previous = likelihood(model.with_theta(theta)), np.zeros(len(theta))
     if not np.isfinite(current.log_likelihood):
-        raise InputError("the filter cannot follow this data: it is not like a diffusion")
-    diffusion = slice(splines.fields[splines.dimension].start, -splines.dimension)
-    pace, lengths, passes = 1.0, [np.inf] * 2, 0
+        raise LostError("the filter cannot follow this data: it is not like a diffusion")
+    logarithmic, gain = _logarithmic(model), 0.0
+    pace, lengths, passes, converged = 1.0, [np.inf] * 2, 0, False
     for iteration in count(1):
         step = average(theta, current.score, current.information) - theta
         length = step @ current.information @ step
-        if length < tolerance * max(1, iteration / 4):
-            return Solution(splines, theta + step, average.posteriors, current, iteration, True)
+        if converged := bool(length < tolerance * max(1, iteration / 4)):
+            theta = theta + step
+            gain = current.score @ step - length / 2
+            break
+        if passes >= max_passes:
+            break
 
-        informed = current.information.diagonal()[diffusion] > 1
         if iteration > 4 and length > lengths[-2]:
             pace = max(pace / 2, SLOWEST_PACE)  # it circles, as under a model that does not fit
         lengths.append(length)
-        share = pace / np.abs(step[diffusion][informed] / LARGEST_LOG_SIGMA_STEP).max(initial=1)
+        informed = logarithmic & (current.information.diagonal() > 1)
+        share = pace / np.abs(step[informed] / LARGEST_LOG_STEP).max(initial=1)
         if step @ current.information @ previous < -length:
             share /= 2  # it swings to and fro
         for _ in range(MAX_HALVINGS):
-            trial, passes = run(splines, theta + share * step, nodes), passes + 1
-            # A mixture of priors has no one objective, so ask only that the quadratic held.
-            promised = share * current.score @ step - share**2 * length / 2
-            slack = 1 + 2 * share * np.sqrt(length) + 0.4 * share * length
-            if trial.log_likelihood - current.log_likelihood > promised - slack:
+            trial, passes = likelihood(model.with_theta(theta + share * step)), passes + 1
+            if _quadratic_held(current, trial, share * step):
                 break
             share /= 2
         else:
             break
         current, previous = trial, share * step
         theta = theta + previous
-        if passes > MAX_PASSES:
-            break
-    return Solution(splines, theta, average.posteriors, current, iteration, False)
+    model = model.with_theta(theta)
+    posteriors, stand_in = average.posteriors, average.covariance
+    height = float(current.log_likelihood + gain)
+    return Solution(model, priors, posteriors, stand_in, current, height, iteration, converged)
+
+
+def _logarithmic(model: StateSpaceModel) -> Array:
+    logarithmic = np.zeros(len(model.theta), dtype=bool)
+    logarithmic[model.slices["diffusion"]] = True
+    logarithmic[model.slices["memory"]][model.dimension :] = True
+    return logarithmic
+
+
+def _quadratic_held(before: Pass, after: Pass, step: Array) -> bool:
+    """A mixture of priors has no one objective, so ask only that a step went as promised."""
+    length = step @ before.information @ step
+    promised = before.score @ step - length / 2
+    # The score leaves out small terms, whose effect is random, and the information is rough.
+    slack = 1 + 2 * np.sqrt(length) + 0.4 * np.sqrt(length) * max(np.sqrt(length), 1)
+    return bool(after.log_likelihood - before.log_likelihood > promised - slack)

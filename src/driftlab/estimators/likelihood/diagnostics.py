@@ -5,14 +5,16 @@ Each check needs an effect that is both beyond chance and large enough to matter
 
 import numpy as np
 
+from driftlab.data.blocks import Blocks
 from driftlab.data.observations import Observations
-from driftlab.statespace.blocks import Blocks
 from driftlab.support.arrays import Array
 
 LAGS = 10
 PARTS = 8
 WILD = 5.5  # standard deviations
 NEIGHBOURS = 64
+LAG_GROUPS = np.array([1, 2, 3, 5, 9, 17, 33])  # each group of lags is twice as long as the last
+WHITE = 3.1  # standard deviations of the test statistic: white noise passes 999 times in 1000
 
 
 def check(
@@ -31,6 +33,18 @@ def autocorrelation(innovations: Array, lags: int) -> Array:
     z = np.nan_to_num(innovations).clip(-4, 4)
     products = [np.einsum("ij,ij->j", z[lag:], z[: len(z) - lag]) for lag in range(lags + 1)]
     return np.array(products[1:]) / products[0]
+
+
+def is_white(innovations: Array) -> bool:
+    """A χ² test of the correlations, summed over groups of lags so that many small ones count."""
+    n = np.count_nonzero(~np.isnan(innovations[:, 0]))
+    groups = LAG_GROUPS[max(n // 10, 2) >= LAG_GROUPS]
+    correlations = autocorrelation(innovations, groups[-1] - 1)
+    sums = np.add.reduceat(correlations, groups[:-1] - 1)
+    statistic, freedom = np.sum(n * sums**2 / np.diff(groups)[:, None]), sums.size
+    # The cube root of a χ² variable is nearly normal (Wilson and Hilferty).
+    variance = 2 / (9 * freedom)
+    return bool((statistic / freedom) ** (1 / 3) < 1 - variance + WHITE * np.sqrt(variance))
 
 
 def _memory(innovations: Array) -> str | None:

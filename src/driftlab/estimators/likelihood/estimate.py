@@ -1,91 +1,98 @@
 """The result of the likelihood method, in the data's units."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 
 from driftlab.estimators.results import Info
-from driftlab.models.diffusion import ScaleDiffusion
 from driftlab.models.dynamics import Dynamics
-from driftlab.models.fields import Affine
-from driftlab.models.splines import Axis, SplineField
-from driftlab.statespace.fields import Splines
+from driftlab.models.features import FeatureField
+from driftlab.models.fields import FittedField
 from driftlab.support.arrays import Array
 
-POINTS_AT_A_TIME = 4096
+VALUES_AT_A_TIME = 2**22  # of the arrays behind a band
+NEARBY = 0.2  # standard deviations from a visited state, within which the posterior is trusted
 
 
-@dataclass(frozen=True)
-class Units:
-    """The splines work in (x − centre) / spread, and in t / time."""
+@dataclass(frozen=True, eq=False)
+class Reach:
+    """Where the data was. However well a line fits it, it says nothing of other places."""
 
-    centre: Array
-    spread: Array
-    time: float
+    visited: Array  # (k, size): a state from each small box that holds any
+    spread: Array  # (size,)
+    doubt: Array  # (d,): each component's unit of ignorance
+    periods: tuple[float | None, ...] = ()
+    nearby: float = NEARBY
 
-    def inward(self, x: Array) -> Array:
-        return (x - self.centre) / self.spread
+    def nearest_turn(self, z: Array) -> Array:
+        """The same states, with each periodic coordinate within half a period of the data's."""
+        z = np.array(z, dtype=float)
+        for j, period in enumerate(self.periods):
+            if period:
+                middle = (self.visited[:, j].min() + self.visited[:, j].max()) / 2
+                z[:, j] -= period * np.rint((z[:, j] - middle) / period)
+        return z
 
-    def outward(self, z: Array) -> Array:
-        return self.centre + self.spread * z
+    def unknown(self, z: Array) -> Array:
+        """A standard deviation for each component, which grows with the distance from the data."""
+        offsets = (z[:, None] - self.visited) / self.spread
+        away = (np.sqrt((offsets**2).sum(axis=2).min(axis=1, keepdims=True)) - self.nearby).clip(0)
+        return away * (1 + away) * self.doubt
 
 
-@dataclass
+@dataclass(frozen=True, eq=False)
 class StateSpaceFit:
-    units: Units
-    splines: Splines
-    theta: Array
-    factors: Array  # (d, coefficients, rank): square roots of each component's covariance
-    visited: Array  # (k, d): a state from each small cell that holds any
-    doubt: Array  # (d,): each component's unit of ignorance, away from all visited states
-    rate: float  # the root mean square of ∇b over the data
+    """Functions take states: positions, followed at order 2 by their velocities."""
+
+    dynamics: Dynamics
+    drift_errors: Array  # (parameters, k): independent errors of the drift's θ, one sd each
+    unresolved_sd: Array  # (d,): of the drift's detail that is too fine for its field
+    reach: Reach
     noise_sd: Array
     states: Array  # a sample of the filtered states
     innovations: Array  # a stretch of them, whitened
     info: Info
     warnings: list[str]
 
+    @property
+    def order(self) -> int:
+        return self.dynamics.order
+
+    @property
+    def inputs(self) -> dict[int, list[int]]:
+        """A spline depends on all its inputs. At order 2 the velocities follow the positions."""
+        drift, every = self.dynamics.drift, list(range(self.dynamics.size))
+        used = [
+            drift.inputs_of(j) if isinstance(drift, FeatureField) else every
+            for j in range(drift.outputs)
+        ]
+        return {j + 1: [i + 1 for i in inputs] for j, inputs in enumerate(used)}
+
     def drift(self, x: Array) -> Array:
-        values = self.splines.evaluate(self.theta, self.units.inward(x))[0]
-        return values * (self.units.spread / self.units.time)
+        values = self.dynamics.drift(self.reach.nearest_turn(x))
+        values[np.isnan(x).any(axis=1)] = np.nan
+        return values
 
     def diffusion(self, x: Array) -> Array:
-        q = self.splines.evaluate(self.theta, self.units.inward(x))[1]
-        sigma = np.linalg.cholesky(q) * (self.units.spread[:, None] / np.sqrt(self.units.time))
+        sigma = self.dynamics.diffusion(self.reach.nearest_turn(x))
         sigma[np.isnan(x).any(axis=1)] = np.nan
         return sigma
 
     def deviations(self, x: Array) -> Array:
-        """Independent errors of the drift, one standard deviation each: shape (rank, n, d)."""
-        design = self.splines.design(self.units.inward(x), self.splines.drift_cells)
-        return (design @ self.factors).T * (self.units.spread / self.units.time)
+        """Independent errors of the drift, one standard deviation each: shape (k, n, d)."""
+        assert isinstance(self.dynamics.drift, FittedField)
+        gradient = self.dynamics.drift.gradient(self.reach.nearest_turn(x))
+        errors = gradient.reshape(-1, gradient.shape[2]) @ self.drift_errors
+        return np.moveaxis(errors.reshape(*gradient.shape[:2], self.drift_errors.shape[1]), 2, 0)
 
     def band(self, x: Array, level: float) -> tuple[Array, Array]:
-        chunks = np.array_split(x, 1 + len(x) // POINTS_AT_A_TIME)
+        per_point = max(self.reach.visited.size, self.dynamics.dimension * len(self.drift_errors))
+        chunks = np.array_split(x, 1 + len(x) * per_point // VALUES_AT_A_TIME)
         variance = np.concatenate([self._variance(chunk) for chunk in chunks])
         drift, width = self.drift(x), NormalDist().inv_cdf((1 + level) / 2) * np.sqrt(variance)
         return drift - width, drift + width
 
     def _variance(self, x: Array) -> Array:
-        # However well a line fits the data, it says nothing of places that the data never saw.
-        offsets = self.units.inward(x)[:, None] - self.visited
-        away = (np.sqrt((offsets**2).sum(axis=2).min(axis=1, keepdims=True)) - 0.2).clip(0)
-        unknown = away * (1 + away) * self.doubt * (self.units.spread / self.units.time)
-        return (self.deviations(x) ** 2).sum(axis=0) + unknown**2
-
-    @property
-    def dynamics(self) -> Dynamics:
-        units, splines, d = self.units, self.splines, self.splines.dimension
-        inputs = Affine(units.centre, units.spread)
-        fields = [self.theta[field] for field in splines.fields]
-        fine = tuple(Axis(low, high, splines.drift_cells, "linear") for low, high in splines.box)
-        drift = SplineField(fine, np.array(fields[:d]))
-        coarse = tuple(
-            replace(axis, intervals=splines.diffusion_cells, ends="level") for axis in fine
-        )
-        diffusion = ScaleDiffusion(SplineField(coarse, np.array(fields[d:])))
-        return Dynamics(
-            drift.in_units(inputs, Affine(np.zeros(d), units.spread / units.time)),
-            diffusion.in_units(inputs, units.spread / np.sqrt(units.time)),
-        )
+        unknown = self.reach.unknown(self.reach.nearest_turn(x))
+        return (self.deviations(x) ** 2).sum(axis=0) + unknown**2 + self.unresolved_sd**2

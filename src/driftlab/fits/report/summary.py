@@ -50,7 +50,7 @@ def _estimate_rows(fit: FittedModel) -> list[Row]:
 
 
 def _fixed_point_rows(fit: FittedModel) -> list[Row]:
-    if not has_every_component(fit.estimate, fit.states):
+    if not has_every_component(fit.estimate, fit.whole_states):
         return [("Fixed points", "not sought, since only some components were fitted")]
     points = fit.fixed_points
     if not points:

@@ -57,7 +57,7 @@ def read(path: Path | str) -> FittedModel:
     try:
         arrays = _unpack(stored)
         outline = json.loads(arrays.pop("outline").tobytes())
-        return _rebuild(_in_current_format(outline), arrays)
+        return _rebuild(_in_current_format(outline, arrays), arrays)
     except TooNewError as error:
         raise InputError(f"{path} has {error}, which needs a newer driftlab") from None
     except MemoryError:
@@ -82,11 +82,11 @@ def _unpack(stored: bytes) -> Arrays:
         return dict(archive)
 
 
-def _in_current_format(outline: Json) -> Json:
+def _in_current_format(outline: Json, arrays: Arrays) -> Json:
     version = outline["driftlab_format"]
     if version > FORMAT_VERSION:
         raise TooNewError(f"format {version}")
-    return format1.migrate(outline) if version == 1 else outline
+    return format1.migrate(outline, arrays) if version == 1 else outline
 
 
 def _rebuild(outline: Json, arrays: Arrays) -> FittedModel:

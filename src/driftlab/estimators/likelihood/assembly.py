@@ -1,0 +1,177 @@
+"""From a solution in the filter's units to the result in the data's."""
+
+import numpy as np
+
+from driftlab.data.scales import MIN_EVIDENCE
+from driftlab.estimators.likelihood import diagnostics
+from driftlab.estimators.likelihood.estimate import NEARBY, Reach, StateSpaceFit
+from driftlab.estimators.likelihood.families import TENSOR_INPUTS, drift_units
+from driftlab.estimators.likelihood.linear import Solved
+from driftlab.estimators.likelihood.problem import SAMPLE
+from driftlab.estimators.results import Info
+from driftlab.models.diffusion import ScaleDiffusion, log_sigma_outputs
+from driftlab.models.dynamics import Dynamics
+from driftlab.models.fields import Affine
+from driftlab.models.kinds import Fitted
+from driftlab.statespace.scoring import Solution
+from driftlab.support.arrays import Array, thin
+
+KEPT_INNOVATIONS = 2**15
+BOXES_PER_SD = 8  # a visited state is kept from each
+VISITED_STATES = 2**17  # that are sorted into boxes
+PROBES = 256
+DOUBT = 0.3  # of a drift's unit, at one standard deviation from all data
+NEGLIGIBLE = 1e-10  # of the largest variance of the drift's parameters
+COARSE = 1.5  # relaxation times in one step
+
+
+def assemble(solved: Solved) -> StateSpaceFit:
+    problem, solution = solved.problem, solved.solution
+    model, last = solution.model, solution.last
+    units = problem.state_units(model.order)
+    # A drift is a change of the last d entries of the state per unit of time.
+    driven = units.scale[-model.dimension :]
+    per_time = Affine(np.zeros(model.dimension), driven / problem.time)
+    drift = _shrunk(solved).in_units(units, per_time)
+    diffusion = ScaleDiffusion(model.diffusion).in_units(units, driven / np.sqrt(problem.time))
+    circles = tuple(
+        period if circle else None for period, circle in zip(problem.data.periods, problem.circles)
+    )
+    unresolved = [each.unresolved_variance() for each in solution.posteriors[: model.dimension]]
+    return StateSpaceFit(
+        Dynamics(drift, diffusion, model.order, circles),
+        drift_errors=_drift_errors(solution, per_time.scale),
+        unresolved_sd=per_time.scale * np.sqrt(unresolved),
+        reach=_reach(solved, units, per_time.scale),
+        noise_sd=_noise_sd(solved),
+        states=problem.data.wrapped(units(solved.states)),
+        innovations=last.innovations[:KEPT_INNOVATIONS].copy(),
+        info=_info(solved),
+        warnings=_warnings(solved),
+    )
+
+
+def _shrunk(solved: Solved) -> Fitted:
+    """The drift scales with σ². Where that is in doubt, too large costs more than too small."""
+    solution, model = solved.solution, solved.solution.model
+    if model.order == 2:
+        return model.drift
+    theta, d = model.drift.theta.copy(), model.dimension
+    mean_gradient = model.diffusion.gradient(solved.states).mean(axis=0)
+    offset = model.slices["diffusion"].start
+    for j, output in enumerate(log_sigma_outputs(d)):
+        part, posterior = solution.priors.mixtures[d + output][0], solution.posteriors[d + output]
+        mass = mean_gradient[output, part.start - offset : part.stop - offset]
+        doubt = 4 * mass @ posterior.covariance() @ mass  # the variance of log σ²
+        theta[solution.priors.mixtures[j][0]] *= np.exp(-2 * np.clip(doubt, 0, 1))
+    return model.drift.with_theta(theta)
+
+
+def _drift_errors(solution: Solution, units: Array) -> Array:
+    columns = []
+    for (part, _), posterior, unit in zip(solution.priors.mixtures, solution.posteriors, units):
+        variances, axes = np.linalg.eigh(posterior.covariance())
+        kept = variances > NEGLIGIBLE * variances[-1]
+        errors = np.zeros((len(solution.model.drift.theta), kept.sum()))
+        errors[part] = unit * axes[:, kept] * np.sqrt(variances[kept])
+        columns.append(errors)
+    return np.hstack(columns)
+
+
+def _reach(solved: Solved, units: Affine, drift_unit: Array) -> Reach:
+    problem, model = solved.problem, solved.solution.model
+    states = thin(solved.solution.last.states, at_most=VISITED_STATES).copy()
+    for j, circle in enumerate(problem.circles):
+        if circle:
+            states[:, j] %= circle
+    sd = np.r_[np.ones(model.dimension), states.std(axis=0)[model.dimension :]]
+    # One number for each box, since sorting rows is many times slower.
+    boxes = np.rint(states / sd * BOXES_PER_SD) @ np.random.default_rng(0).random(len(sd))
+    visited = thin(states[np.sort(np.unique(boxes, return_index=True)[1])], at_most=SAMPLE)
+    doubt = DOUBT * drift_units(model, solved.states, states.std(axis=0)) * drift_unit
+    return Reach(
+        units(visited), units.scale * sd, doubt, problem.data.periods, _nearby(visited / sd)
+    )
+
+
+def _nearby(visited: Array) -> float:
+    """In many dimensions even a typical state is far from all those that were visited."""
+    if visited.shape[1] <= TENSOR_INPUTS:
+        return NEARBY
+    probes = thin(visited, at_most=PROBES)
+    squares = (probes**2).sum(axis=1)[:, None] - 2 * probes @ visited.T + (visited**2).sum(axis=1)
+    nearest_other = np.sqrt(np.partition(squares, 1, axis=1)[:, 1].clip(0))
+    return NEARBY + float(np.quantile(nearest_other, 0.9))
+
+
+def _noise_sd(solved: Solved) -> Array:
+    """Of one measurement, with the part that has memory."""
+    problem, model = solved.problem, solved.solution.model
+    data = problem.data
+    # Block means say little about the noise of one value; the finest differences do.
+    from_blocks = problem.size == 1 or solved.structure != (1, False)
+    variance = model.noise if from_blocks else problem.pilot_noise
+    variance = variance * data.averaged
+    if model.memory.size:
+        # A mean of p values that decay by exp(−a) has a part that decays so, and a white part.
+        p = problem.size * data.averaged
+        a = np.exp(model.memory[1]) * problem.step / p
+        lasting = model.memory[0] * (p * np.sinh(a / 2) / np.sinh(p * a / 2)) ** 2
+        of_mean = (p * np.sinh(a) + np.expm1(-p * a)) / (2 * (p * np.sinh(a / 2)) ** 2)
+        variance = variance - p * (lasting * of_mean - model.memory[0]) + lasting
+    variance = variance * problem.position.scale**2
+    if (repeats := data.repaired.repeats) and problem.known_noise is None:
+        # The filter saw only means, but the noise of one measurement shows among its repeats.
+        variance = np.maximum(variance, repeats.noise_variance(data.scales.diffusion_variance))
+    return np.sqrt(variance.clip(0))
+
+
+def _exposure(solved: Solved) -> float:
+    """As given, or else the least that explains a negative noise."""
+    problem, data = solved.problem, solved.problem.data
+    if problem.settings.exposure is not None:
+        return problem.settings.exposure
+    if solved.structure != (1, False):
+        return 0.0
+    blurs = -solved.solution.model.noise * problem.time
+    if problem.size > 1:
+        blurs = -problem.pilot_noise * problem.position.scale**2 / data.scales.diffusion_variance
+    return float(np.clip(6 * data.averaged * blurs.min(), 0, data.dt))
+
+
+def _info(solved: Solved) -> Info:
+    problem, solution = solved.problem, solved.solution
+    info: Info = {
+        "order": solution.model.order,
+        "averaged": problem.size * problem.data.averaged,
+        "exposure": _exposure(solved),
+        "noise_correlation_time": 0.0,
+        "iterations": solution.iterations,
+        "converged": solution.converged,
+    }
+    if solution.model.memory.size:
+        variances, log_rates = solution.model.memory
+        info["noise_correlation_time"] = float(problem.time / np.exp(log_rates[variances.argmax()]))
+    return info
+
+
+def _warnings(solved: Solved) -> list[str]:
+    problem, last = solved.problem, solved.solution.last
+    data = problem.data
+    positions = last.states[:, : data.dimension]
+    circular = [j for j, circle in enumerate(problem.circles) if circle]
+    positions = np.delete(positions, circular, axis=1)
+    warnings = diagnostics.check(data, problem.blocks, positions, last.innovations)
+    if data.scales.evidence.min() < MIN_EVIDENCE:
+        warnings.append(
+            "Successive values of a coordinate are almost uncorrelated: it may be noise "
+            "alone, and its drift is not identified."
+        )
+    if solved.rate * data.dt > COARSE:
+        warnings.append(
+            "The sampling is coarse: the state relaxes within one step, so the shape of the "
+            "drift is poorly identified."
+        )
+    if not solved.solution.converged:
+        warnings.append("The fit did not converge: do not rely on it or on its bands.")
+    return warnings

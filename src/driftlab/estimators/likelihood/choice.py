@@ -1,0 +1,58 @@
+"""Which structure the data needs: first order with white noise, noise with memory, or inertia.
+
+The simplest is kept unless its innovations are correlated, and a richer one is clearly more likely.
+"""
+
+from contextlib import suppress
+
+from driftlab.data.observations import Observations
+from driftlab.estimators.likelihood.diagnostics import is_white
+from driftlab.estimators.likelihood.free import finish, solve_free
+from driftlab.estimators.likelihood.linear import Solved, Structure, polished, solve_linear
+from driftlab.estimators.likelihood.problem import Problem, block_size
+from driftlab.estimators.likelihood.settings import LikelihoodSettings
+from driftlab.statespace.scoring import LostError
+
+TRIAL_PASSES = 8  # enough for a model that suits the data to show that it does
+LEAST_GAIN = 6.0  # in log-likelihood beyond the added parameters: chance gives that about 1 in 1000
+MAX_INERTIAL_DIMENSION = 3  # for the order to be chosen from the data
+MAX_MEMORY_DIMENSION = 4  # beyond which the filter is too slow to try it
+
+
+def best_fit(data: Observations, settings: LikelihoodSettings) -> Solved:
+    order = settings.order or 1
+    rate = float(data.scales.rate.max())
+    problem = Problem.of(data, settings, rate, block_size(data, rate, 1, settings.max_block))
+    linear = solve_linear(problem, Structure(order))
+    simplest = solve_free(linear, TRIAL_PASSES)
+    if is_white(simplest.solution.last.innovations):
+        return finish(simplest)
+
+    # The linear versions are quick, and tell which richer structure is worth a free fit.
+    if simplest.problem.size != problem.size:
+        problem = simplest.problem
+        linear = solve_linear(problem, Structure(order))
+    linear, rivals = polished(linear), []
+    for structure in _richer(problem):
+        with suppress(LostError):
+            rivals.append(polished(solve_linear(problem, structure)))
+    rival = max(rivals, key=lambda solved: solved.merit, default=linear)
+    if rival.merit > linear.merit + LEAST_GAIN:
+        with suppress(LostError):
+            rival = solve_free(rival, keep_blocks=True)
+            if rival.merit > simplest.merit + LEAST_GAIN:
+                return finish(rival)
+    return finish(simplest)
+
+
+def _richer(problem: Problem) -> list[Structure]:
+    settings, structures = problem.settings, []
+    if settings.order is None and problem.dimension <= MAX_INERTIAL_DIMENSION:
+        structures.append(Structure(order=2))
+    if (
+        settings.order != 2
+        and settings.noise_sd is None
+        and problem.dimension <= MAX_MEMORY_DIMENSION
+    ):
+        structures.append(Structure(memory=True))
+    return structures

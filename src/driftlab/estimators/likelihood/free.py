@@ -1,0 +1,86 @@
+"""The free fit of one structure: from its linear model to fields of any shape."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from driftlab.estimators.likelihood import sparse, tensor
+from driftlab.estimators.likelihood.families import TENSOR_INPUTS
+from driftlab.estimators.likelihood.linear import Solved, log_sigma_prior
+from driftlab.estimators.likelihood.problem import (
+    BLOCK_SPAN,
+    INERTIAL_BLOCK_SPAN,
+)
+from driftlab.statespace.scoring import MAX_PASSES, maximise
+
+VARYING_DIFFUSION = 0.1  # the sd of log σ² over the data
+TOLERANCE = 0.5  # of the last step's squared length, for each coordinate: well within the errors
+ROUNDS = 4
+SETTLED = 20.0  # a round that gains less log-likelihood was chosen from sound residuals
+# In relaxation times: how long a block, or a lone step, may prove to be before it is planned anew.
+TOLERATED_BLOCK = {1: 3 * BLOCK_SPAN, 2: 2 * INERTIAL_BLOCK_SPAN}
+TOLERATED_STEP = {1: 8 * BLOCK_SPAN, 2: 2 * INERTIAL_BLOCK_SPAN}
+
+
+def solve_free(solved: Solved, max_passes: int = MAX_PASSES, keep_blocks: bool = False) -> Solved:
+    """Rounds of fitting, each with fields that are placed, chosen and started by the one before.
+
+    With `keep_blocks`, its likelihood stays comparable with that of the fit that it starts from.
+    """
+    for _ in range(ROUNDS):
+        too_fast = not keep_blocks and _is_too_fast(solved)
+        before, solved = solved, _next_round(solved, max_passes, too_fast)
+        if _is_settled(before, solved) and (keep_blocks or not _is_too_fast(solved)):
+            break
+    return solved
+
+
+def finish(solved: Solved) -> Solved:
+    """Go on, if it was stopped early or its blocks are too long."""
+    return solve_free(solved) if not solved.solution.converged or _is_too_fast(solved) else solved
+
+
+def _next_round(simpler: Solved, max_passes: int, too_fast: bool) -> Solved:
+    problem, earlier, model = simpler.problem, simpler.solution, simpler.solution.model
+    if too_fast:
+        problem = problem.at_rate(simpler.rate, model.order)
+    level, is_first = log_sigma_prior(problem), not simpler.rounds
+    if model.dynamics.size <= TENSOR_INPUTS:
+        family = tensor.free_family(problem, earlier, level, _drift_may_bend(simpler))
+    else:
+        rate = max(problem.rate, simpler.rate)
+        family = sparse.free_family(simpler.problem, earlier, rate, level, is_first)
+    model = replace(model, drift=family.drift, diffusion=family.diffusion)
+    priors = problem.priors(model, family.drift_priors, family.diffusion_priors)
+    likelihood = problem.filter(simpler.typical_law, family.points)
+    tolerance = TOLERANCE * model.order * model.dimension
+    solution = maximise(likelihood, model, priors, tolerance, max_passes)
+    return Solved(problem, solution, simpler.typical_law, simpler.rounds + 1)
+
+
+def _is_settled(before: Solved, after: Solved) -> bool:
+    """Whether a further round would be given the same fields and priors."""
+    if after.solution.model.dynamics.size <= TENSOR_INPUTS:
+        return _drift_may_bend(before) or not _drift_may_bend(after)
+    # Terms are chosen from the residuals of the fit before, which at first are far from white.
+    comparable = before.problem.size == after.problem.size
+    return before.rounds > 0 and (not comparable or after.merit < before.merit + SETTLED)
+
+
+def _drift_may_bend(solved: Solved) -> bool:
+    """In one dimension b = σ²(log p)′/2 + (σ²)′/2, for the invariant density p."""
+    dynamics = solved.solution.model.dynamics
+    if dynamics.size > 1:
+        return False
+    return bool(np.log(dynamics.variance(solved.states)).std() > VARYING_DIFFUSION)
+
+
+def _is_too_fast(solved: Solved) -> bool:
+    """For its blocks and steps. The pilot's rate is that of a linear drift, and can miss much."""
+    if not solved.rounds:
+        return False
+    problem, rate, order = solved.problem, solved.rate, solved.structure.order
+    if problem.size == 1 and not solved.solution.converged:
+        return False  # its rate means nothing, and shorter blocks cannot help
+    tolerated = (TOLERATED_BLOCK if problem.size > 1 else TOLERATED_STEP)[order]
+    return rate >= 2 * problem.rate and rate * problem.size * problem.data.dt >= tolerated

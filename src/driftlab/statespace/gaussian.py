@@ -1,0 +1,234 @@
+"""The Gaussian filter as a likelihood: it runs the compiled loop, and sums its regressions."""
+
+import math
+import re
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from itertools import product
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+
+from driftlab.data.blocks import Blocks
+from driftlab.statespace.filter.packed import (
+    CONTINUES,
+    FIRST,
+    RESTARTS,
+    Columns,
+    Memory,
+    Output,
+    Parameters,
+    Rules,
+    Series,
+)
+from driftlab.statespace.first_states import scores_beyond_gaussian
+from driftlab.statespace.model import Pass, StateSpaceModel
+from driftlab.support.arrays import Array
+from driftlab.support.compiled import specialise
+
+FOLDER = Path(__file__).with_name("filter")
+SIZED = ("derivatives", "prediction", "passage", "update")  # the files that depend on the sizes
+MUTUAL_IMPORT = re.compile(rf"^from \S+\.({'|'.join(SIZED)}) import (\([^)]*\)|.*)", re.MULTILINE)
+LONGEST_STEP = {1: 0.2, 2: 0.5}  # in relaxation times, by order; at order 2 the state is smooth
+MAX_SUBSTEPS = 24  # after a longer gap the state is forgotten, and the track starts afresh
+OUTLIER = 5.0  # standard deviations, beyond which an innovation loses weight
+# Neighbouring blocks hold much the same information, so it is summed over only some of them.
+ALIKE_SPAN = 0.25  # in relaxation times
+MOST_SHARING = 5
+LEAST_SUMMED, LEAST_SUMMED_PER_TRACK = 2**13, 50
+BUFFER_VALUES = 2**17  # of regression rows at a time, so that they stay in the processor's cache
+LEAST_STRETCH = 256  # blocks at a time, below which the matrix product is inefficient
+FEW_PARAMETERS = 40  # so few that their information can be summed in double precision
+
+
+@dataclass(frozen=True, eq=False)
+class GaussianFilter:
+    """The likelihood of block means. Everything is in units in which the data is of order 1.
+
+    Attributes:
+        blocks: The data.
+        rate: Roughly the fastest rate of the dynamics, which sets the number of steps.
+        typical_law: The mean and the variance of a state of which nothing is known: (2, size).
+        centred: Whether each track has an unknown centre.
+        robust: Whether wild innovations lose weight.
+        points: Of the cubature rule along an axis, in one dimension: 3 or 5.
+        known_noise: Variances that each block has beside the fitted noise, with shape (n, d).
+        covariates: Further inputs of the fields at each block, with shape (n, k).
+    """
+
+    blocks: Blocks
+    rate: float
+    typical_law: Array
+    centred: bool = False
+    robust: bool = True
+    points: int = 3
+    known_noise: Array = field(default_factory=lambda: np.empty((0, 0)))
+    covariates: Array = field(default_factory=lambda: np.empty((0, 0)))
+
+    @property
+    def order(self) -> int:
+        return self.typical_law.shape[1] // self.blocks.values.shape[1]
+
+    @cached_property
+    def substeps(self) -> Array:
+        """Before each block, or 0 where the filter starts afresh."""
+        needed = np.ceil(self.blocks.steps * self.rate / LONGEST_STEP[self.order])
+        longest = max(MAX_SUBSTEPS, 3 * np.median(needed[np.isfinite(needed)]))
+        return np.where(needed <= longest, needed.clip(1, MAX_SUBSTEPS), 0).astype(np.int64)
+
+    @cached_property
+    def sharing(self) -> int:
+        alike = ALIKE_SPAN / (self.rate * np.median(self.blocks.steps))
+        tracks = int(np.count_nonzero(self.substeps == 0))
+        enough = len(self.substeps) / max(LEAST_SUMMED, LEAST_SUMMED_PER_TRACK * tracks)
+        return int(np.clip(min(alike, enough), 1, MOST_SHARING))
+
+    @cached_property
+    def _series(self) -> Series:
+        blocks = self.blocks
+        firsts = np.isinf(blocks.steps)
+        first_scores: Array = np.empty((0, 0))
+        if (
+            not self.centred
+            and (scores := scores_beyond_gaussian(blocks.values[firsts])) is not None
+        ):
+            first_scores = np.zeros(blocks.values.shape)
+            first_scores[firsts] = scores
+        begins = np.where(firsts, FIRST, np.where(self.substeps == 0, RESTARTS, CONTINUES))
+        return Series(
+            values=np.ascontiguousarray(blocks.values),
+            begins=begins.astype(np.int8),
+            steps=blocks.steps,
+            substeps=self.substeps,
+            counts=blocks.counts,
+            blurs=blocks.blurs,
+            known_noise=np.ascontiguousarray(self.known_noise),
+            first_scores=first_scores,
+            covariates=np.ascontiguousarray(self.covariates),
+        )
+
+    def __call__(self, model: StateSpaceModel) -> Pass:
+        n, d = self.blocks.values.shape
+        exposed = model.order == 2 and bool(self.blocks.blurs.any())
+        loop = _kernels(
+            d, model.order, exposed, bool(model.memory.size), self.centred, self.covariates.shape[1]
+        )
+        size, parts, tile = len(model.theta), model.slices, loop.TILE
+        width = tile * math.ceil(size / tile)
+        starts = {name: part.start for name, part in parts.items() if name != "drift"}
+        varying = starts["diffusion"] // tile * tile
+        # For a larger state, the covariance's dependence on the drift costs more than it tells.
+        carried = 0 if loop.N == 1 else varying
+        columns = Columns(**starts, varying=varying, carried=carried)
+        parameters = Parameters(
+            model.drift.packed(),
+            model.diffusion.packed(),
+            *map(np.array, (model.noise, model.memory, model.first_law, self.typical_law)),
+        )
+        nodes = cubature(loop.MOVING, self.points, _is_constant(model.diffusion(self._probes)))
+        rules = Rules(nodes, OUTLIER if self.robust else math.inf)
+        work = _room(loop, width)
+
+        stretch = min(max(BUFFER_VALUES // (d * width), LEAST_STRETCH), n)
+        pairs = loop.D_PAIRS
+        mean_rows = np.empty((stretch * d, width), np.float32)
+        variance_rows = np.empty((stretch * pairs, width), np.float32)
+        mean_targets = np.empty(stretch * d, np.float32)
+        variance_targets = np.empty(stretch * pairs, np.float32)
+        states, variances = np.empty((2, n, loop.MOVING))
+        innovations = np.empty((n, d))
+        total, sums = 0.0, _Sums(width, self.sharing, precise=size <= FEW_PARAMETERS)
+        for first in range(0, n, stretch):
+            some = slice(first, first + stretch)
+            rows = (mean_rows, mean_targets, variance_rows, variance_targets)
+            out = Output(*rows, states[some], variances[some], innovations[some])
+            total += loop.run_filter(self._series, first, parameters, columns, rules, work, out)
+            blocks = len(out.states)
+            sums.add(mean_rows[: blocks * d], mean_targets, blocks, 0)
+            sums.add(variance_rows[: blocks * pairs], variance_targets, blocks, carried)
+        score, information = sums.score[:size], sums.information[:size, :size]
+        if not np.isfinite(total + score.sum() + information.sum()):
+            total = -math.inf
+        return Pass(total, score, information, states, variances, innovations)
+
+    @cached_property
+    def _probes(self) -> Array:
+        """A few inputs, which show whether a field is constant."""
+        mean, variance = self.typical_law
+        draws = np.random.default_rng(0).normal(size=(8, len(mean) + self.covariates.shape[1]))
+        draws[:, : len(mean)] = mean + np.sqrt(variance) * draws[:, : len(mean)]
+        return draws
+
+
+class _Sums:
+    """The normal equations of the filter's regressions."""
+
+    def __init__(self, width: int, sharing: int, precise: bool) -> None:
+        self.score, self.information = np.zeros(width), np.zeros((width, width))
+        self.sharing, self.precise = sharing, precise
+
+    def add(self, rows: Array, targets: Array, blocks: int, start: int) -> None:
+        """Columns before `start` do not count."""
+        rows = rows[:, start:].astype(float) if self.precise else rows[:, start:]
+        shared = rows
+        if self.sharing > 1:
+            shared = rows.reshape(blocks, -1, rows.shape[1])[:: self.sharing]
+            shared = shared.reshape(-1, rows.shape[1])
+        with np.errstate(all="ignore"):  # a step too far overflows, and is then halved
+            self.score[start:] += targets[: len(rows)] @ rows
+            self.information[start:, start:] += shared.T @ shared * (len(rows) / len(shared))
+
+
+def _is_constant(values: Array) -> bool:
+    return bool(np.allclose(values, values[0], rtol=1e-9, atol=1e-9))
+
+
+def _room(loop: ModuleType, width: int) -> Memory:
+    return Memory(
+        mean=np.zeros((1, loop.N)),
+        covariance=np.zeros((loop.N, loop.N)),
+        diffusion=np.zeros((loop.D, loop.D)),
+        derivatives=np.zeros((loop.ROWS, width)),
+        outputs=np.zeros((loop.D_PAIRS, width)),
+    )
+
+
+@cache
+def _kernels(
+    d: int, order: int, exposed: bool, memory: bool, centred: bool, covariates: int
+) -> ModuleType:
+    size = moving = order * d
+    sizes = {"D": d, "MOVING": moving, "DRIVEN": moving - d, "INPUTS": moving + covariates}
+    for name, present in (("EXPOSURE", exposed), ("MEMORY", memory), ("CENTRE", centred)):
+        sizes[name] = size if present else 0
+        size += d * present
+    pairs, d_pairs = size * (size + 1) // 2, d * (d + 1) // 2
+    sizes |= {"N": size, "PAIRS": pairs, "D_PAIRS": d_pairs}
+    sizes |= {"COVARIANCE_ROWS": pairs + d_pairs, "STATE_ROWS": size + pairs}
+    sizes["ROWS"] = size + pairs + d_pairs
+    # Joined into one module, the files share its sizes, and must not import each other.
+    texts = [MUTUAL_IMPORT.sub("", (FOLDER / f"{name}.py").read_text("utf-8")) for name in SIZED]
+    texts += [f"{name} = {value}" for name, value in sizes.items()]
+    return specialise(FOLDER / "loop.py", "\n".join(texts))
+
+
+@cache
+def cubature(size: int, points: int, constant_diffusion: bool) -> Array:
+    """Rows of a weight for the drift, one for the diffusion, and a standard normal point.
+
+    The first is the centre. In one dimension this is Gauss–Hermite's rule. In more it has two
+    further points on each axis, and is exact for polynomials of degree 3.
+    """
+    if size == 1:
+        along, weights = np.polynomial.hermite_e.hermegauss(points)
+        inward_first = np.abs(along).argsort()
+        places, weights = along[inward_first, None], weights[inward_first] / weights.sum()
+    else:
+        square = max(size, 3)  # 3 matches the fourth moment, while no weight is negative
+        ends = [sign * math.sqrt(square) * axis for axis, sign in product(np.eye(size), (1, -1))]
+        places = np.array([np.zeros(size), *ends])
+        weights = np.array([1 - size / square, *[1 / (2 * square)] * (2 * size)])
+    # Past two dimensions, σ at every node would cost more than all the rest.
+    at_centre = constant_diffusion or size > 2
+    return np.column_stack([weights, np.eye(len(weights))[0] if at_centre else weights, places])
