@@ -5,7 +5,7 @@ They are stated in the data's own units: x in standard deviations from its mean,
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import reduce
 from itertools import product
 from typing import NamedTuple
@@ -15,8 +15,6 @@ import numpy as np
 from driftlab.models.splines import Axis, SplineField
 from driftlab.support.arrays import Array
 
-# config/priors.yaml is the study on which the weights and sizes below were settled.
-LINEAR_SD = 0.4  # this also cancels most of the bias of 4/T in the rate of a short series
 # The weight of each kind of bend, against 1 for none: by degree, or by length in sd.
 POLYNOMIALS = {2: 0.2, 3: 0.4, 5: 0.12}
 SYMMETRIC_CUBIC = 0.35
@@ -29,6 +27,24 @@ TYPICAL_BEND, TYPICAL_DIFFUSION_BEND = 0.27, 0.2
 BEND_WITH_DIFFUSION = 0.5
 REACH = 1.6  # in sd
 AMPLITUDES = np.geomspace(0.02, 100, 22)  # each is 1.5 times the one before
+
+
+@dataclass(frozen=True)
+class DriftPrior:
+    """The sizes and weights that were calibrated. config/priors.yaml varies each of them."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+    linear_sd: float = 0.4  # this also cancels most of the bias of 4/T in a short series' rate
+    typical_bend: float = TYPICAL_BEND
+    # Factors on the weights of each kind of bend.
+    polynomial: float = 1.0
+    smooth: float = 1.0
+    rough: float = 1.0
+
+    def __post_init__(self) -> None:
+        if min(astuple(self)) <= 0:
+            raise ValueError("the numbers must be positive")
 
 
 @dataclass(frozen=True)
@@ -149,42 +165,45 @@ def gaussian_prior(base: Array) -> Prior:
     return Prior(base, [], AMPLITUDES, np.empty((0, len(AMPLITUDES))))
 
 
-def drift_priors(frame: Frame, units: Array, variance: Array | None = None) -> list[Prior]:
+def drift_priors(
+    frame: Frame, sizes: DriftPrior, units: Array, variance: Array | None = None
+) -> list[Prior]:
     """One prior per component, in its own unit. `variance` is σ² at the anchors, if it varies."""
     linear = frame.monomials(0, 1, list(range(len(frame.sd))))
-    lines, base = frame.orthonormal(linear), LINEAR_SD * linear
+    lines, base = frame.orthonormal(linear), sizes.linear_sd * linear
     if variance is not None:
         # b = σ²(log p)′/2 + (σ²)′/2 for the invariant density p, so a drift tends to bend with σ.
         terms = np.column_stack([variance[:, None] * linear, np.gradient(variance, frame.x[:, 0])])
         unit = frame.mass @ variance
         base = np.column_stack([base, BEND_WITH_DIFFUSION * frame.beyond(lines, terms, unit)])
-    factors, weights, unresolved = zip(*_drift_shapes(frame, lines))
-    log_weights = _log_weights(np.array(weights), TYPICAL_BEND)
+    factors, weights, unresolved = zip(*_drift_shapes(frame, lines, sizes))
+    log_weights = _log_weights(np.array(weights), sizes.typical_bend)
     return [
         Prior(unit * base, list(factors), unit * AMPLITUDES, log_weights, np.array(unresolved))
         for unit in units
     ]
 
 
-def _drift_shapes(frame: Frame, linear: Array) -> Iterator[Shape]:
+def _drift_shapes(frame: Frame, linear: Array, sizes: DriftPrior) -> Iterator[Shape]:
     for axes, share in frame.input_sets():
+        polynomial, smooth = share * sizes.polynomial, share * sizes.smooth
         lower = frame.monomials(0, 1, axes).shape[1]
         for degree, weight in POLYNOMIALS.items():
             polynomials = frame.orthonormal(frame.monomials(0, degree, axes))[:, lower:]
-            yield Shape(frame.beyond(linear, polynomials), share * weight)
+            yield Shape(frame.beyond(linear, polynomials), polynomial * weight)
         # A potential that is symmetric about the mean.
-        yield Shape(frame.beyond(linear, frame.monomials(3, 3, axes)), share * SYMMETRIC_CUBIC)
+        yield Shape(frame.beyond(linear, frame.monomials(3, 3, axes)), polynomial * SYMMETRIC_CUBIC)
         lengths = dict(SMOOTH_BENDS)
         while (finer := min(lengths) / 2) > frame.resolution / 2:
             lengths[finer] = FINER_BEND
         for length, weight in lengths.items():
-            yield Shape(frame.beyond(linear, frame.gaussian_process(length, axes)), share * weight)
+            yield Shape(frame.beyond(linear, frame.gaussian_process(length, axes)), smooth * weight)
     if len(frame.sd) == 1:
         for longest, weight in ROUGH_BENDS.items():
             factor, missed = frame.rough_process(longest)
             rest = frame.beyond(linear, factor, unit=1.0)
             square = frame.mass @ (rest**2).sum(axis=1)
-            yield Shape(rest / np.sqrt(square), weight, missed / square)
+            yield Shape(rest / np.sqrt(square), sizes.rough * weight, missed / square)
 
 
 def diffusion_prior(frame: Frame, level: float) -> Prior:

@@ -5,6 +5,9 @@ from typing import Annotated, Literal
 from annotated_types import Ge, Le
 
 from driftlab.estimators.settings import Count, NonNegative, Settings
+from driftlab.statespace.priors import DriftPrior
+
+CALIBRATED = DriftPrior()
 
 
 class LikelihoodSettings(Settings):
@@ -14,3 +17,4 @@ class LikelihoodSettings(Settings):
     robust: bool = True  # whether wild values lose weight
     cells: Annotated[int, Ge(4), Le(200)] | None = None  # per axis of the drift
     max_block: Count | None = None  # in measured points; the method finds its own block size
+    prior: DriftPrior = CALIBRATED  # of a drift with one or two inputs

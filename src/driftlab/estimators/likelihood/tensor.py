@@ -77,7 +77,7 @@ def free_family(problem: Problem, linear: Solution, level: float, bending: bool 
     return Family(
         drift,
         diffusion,
-        priors.drift_priors(frame, units, variance),
+        priors.drift_priors(frame, problem.settings.prior, units, variance),
         [diffusion_prior] * diffusion.outputs,
         points=5 if blurry else 3,
     )
