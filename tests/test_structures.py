@@ -3,11 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import signal
 
 import driftlab
 from driftlab.data.inputs import as_observations
+from driftlab.data.reading import read_observations
+from driftlab.data.reading.options import ReadOptions
 
 
 def noisy(x, sd):
@@ -88,3 +91,20 @@ def test_three_coordinates_get_bands_and_their_inputs():
     assert np.mean((lower < truth) & (truth < upper)) > 0.8
     assert (fit.inputs[1], fit.inputs[3]) == ([1, 3], [1, 2, 3])
     np.testing.assert_allclose([fit.sigma, 10 * fit.noise_sd], 1, rtol=0.05)
+
+
+def test_each_points_own_noise_follows_it_through_gaps_and_blocks(tmp_path):
+    x, rng = driftlab.simulate("-x", dt=0.005, n=60_000, seed=10), np.random.default_rng(11)
+    sd = rng.choice([0.02, 0.3], len(x))
+    y = np.where(rng.random(len(x)) < 0.05, np.nan, x + sd * rng.normal(size=len(x)))
+    fit = driftlab.fit(y, 0.005, noise_sd=sd)
+    assert fit.sigma == pytest.approx(1, abs=0.02)
+    assert fit.noise_sd == pytest.approx(np.sqrt(np.mean(sd**2)), rel=0.01)
+    assert abs(driftlab.fit(y, 0.005, noise_sd=sd[::-1] / 2).sigma - 1) > 0.2
+
+    table = pd.DataFrame({"time": 0.005 * np.arange(len(y)), "level": y, "error": sd})
+    table[::-1].to_csv(tmp_path / "series.csv", index=False)
+    data = read_observations(tmp_path / "series.csv", ReadOptions(noise_columns=["error"]))
+    assert driftlab.fit(data.observations, noise_sd=0).sigma == pytest.approx(fit.sigma, rel=1e-3)
+    with pytest.raises(driftlab.InputError, match="noise_sd: give one for each of the 60,000"):
+        driftlab.fit(y, 0.005, noise_sd=sd[1:])

@@ -68,6 +68,13 @@ def fit(
     exposure: Annotated[
         float | None, option("The time that a camera frame averages.", metavar="S", parser=number)
     ] = None,
+    noise_sd: Annotated[
+        list[str] | None,
+        option(
+            "The known noise, or its column. One, or one per coordinate.",
+            metavar="SD",
+        ),
+    ] = None,
     block: Annotated[int | None, option("Points per block mean.", metavar="P", min=1)] = None,
     settings: Annotated[
         list[str] | None, option("A setting of the method.", "--set", metavar="NAME=VALUE")
@@ -89,6 +96,8 @@ def fit(
 
         estimator = None if method is None else _estimator(method, saving=save is not None)
         chosen = _settings(settings or []) | ({} if exposure is None else {"exposure": exposure})
+        noise_sizes, noise_columns = _known_noise(noise_sd or [])
+        chosen |= {"noise_sd": noise_sizes} if noise_sd else {}
         options = ReadOptions(
             columns=column or (),
             time=time,
@@ -103,6 +112,7 @@ def fit(
             log=log,
             centre=centre,
             period=_period(period or []),
+            noise_columns=noise_columns,
             decimal=decimal,
             missing=missing or (),
             blank_lines=blank_lines,
@@ -146,6 +156,15 @@ def _period(texts: list[str]) -> "Period":
     if len(periods) != 1:
         return periods or None
     return False if periods[0] is None else periods[0]
+
+
+def _known_noise(texts: list[str]) -> tuple[float | list[float], list[str]]:
+    """The setting `noise_sd`, and the columns that hold each point's own."""
+    try:
+        sizes = [number(text) for text in texts]
+    except ValueError:
+        return 0.0, texts
+    return sizes[0] if len(sizes) == 1 else sizes, []
 
 
 def _settings(pairs: list[str]) -> dict[str, object]:

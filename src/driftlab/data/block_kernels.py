@@ -36,7 +36,10 @@ def fill_blocks(
             ranked = 0.0  # the same, each multiplied by its rank
             means[block] = 0.0
             while row < stop and count < size:
-                if np.isnan(values[row, 0] + values[row, -1]):
+                total = 0.0
+                for j in range(values.shape[1]):
+                    total += values[row, j]
+                if np.isnan(total):
                     row += 1
                     continue
                 time = stamps[row] if len(stamps) else row * dt

@@ -10,6 +10,7 @@ import numpy as np
 from driftlab.data import spikes
 from driftlab.data.blocks import group_means
 from driftlab.data.observations import LONG_GAP, Observations, Repairs, Repeats
+from driftlab.data.side import regrouped
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
@@ -74,7 +75,8 @@ def _averaged(data: Observations, joined: Array) -> Observations:
         repairs = replace(repairs, repeats=Repeats(squares, data.steps()[repeated].mean()))
     values = group_means(labels, data.values)
     merged = replace(data, values=values, stamps=stamps, bounds=bounds, repairs=repairs)
-    return replace(merged, dt=merged.median_step())
+    side = regrouped(data.side, lambda table: group_means(labels, table), np.bincount(labels))
+    return replace(merged, dt=merged.median_step(), side=side)
 
 
 def _without_spikes(data: Observations) -> Observations:

@@ -8,9 +8,10 @@ import numpy as np
 
 from driftlab.data.observations import Observations
 from driftlab.data.periods import recognise
+from driftlab.data.side import Side
 from driftlab.models.circle import as_periods
 from driftlab.support.arrays import Array
-from driftlab.support.errors import InputError
+from driftlab.support.errors import InputError, naming
 
 Period = float | Sequence[float | None] | Literal[False] | None
 MAX_DIMENSION = 100  # a wider array is more likely a table with a track in each row
@@ -67,6 +68,34 @@ def timed_observations(
     if np.ptp(steps) <= EVEN_TOLERANCE * steps.mean():
         return Observations(values, float(steps.mean()), bounds, block=block)
     return Observations(values, float(np.median(steps[steps > 0])), bounds, stamps, block=block)
+
+
+def per_point(given: Any, data: Observations, name: str) -> Array:
+    """Numbers for each value, with shape (n, k): laid out as the data is, or end to end."""
+    several = isinstance(given, list | tuple) and len(given) > 0 and np.ndim(given[0]) > 0
+    with naming(name):
+        if several or np.ndim(given) == 3:
+            table = np.concatenate([_as_track(track) for track in given])
+        else:
+            table = _as_track(given if np.size(given) != len(data.values) else np.ravel(given))
+    if len(table) != len(data.values):
+        raise InputError(f"{name}: give one for each of the {len(data.values):,} points")
+    return table
+
+
+def with_side(data: Observations, side: Side) -> Observations:
+    """A value whose noise or covariates are missing cannot be used, and becomes a gap."""
+    unknown = np.isnan(side.table.sum(axis=1))
+    values = np.where(unknown[:, None], np.nan, data.values) if unknown.any() else data.values
+    return replace(data, values=values, side=side)
+
+
+def with_known_noise(data: Observations, sd: Array) -> Observations:
+    """`sd` has a row for each value, and one column or one for each coordinate."""
+    if sd.shape[1] not in (1, data.dimension) or (sd < 0).any():
+        raise InputError("noise_sd: give each point one size of 0 or more, or one per coordinate")
+    variances = np.broadcast_to(sd**2, data.values.shape) / data.averaged
+    return with_side(data, replace(data.side or Side.empty(len(sd)), noise_variances=variances))
 
 
 def with_periods(data: Observations, period: Period) -> tuple[Observations, list[str]]:

@@ -9,6 +9,7 @@ import numpy as np
 from driftlab.data.blocks import bounds_of, fixed_means
 from driftlab.data.periods import window_start
 from driftlab.data.scales import Scales, estimate
+from driftlab.data.side import Side, regrouped
 from driftlab.models.circle import Periods, unwrap, wrap
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
@@ -69,6 +70,7 @@ class Observations:
             arrive wrapped, and cleaning unwraps them within each track.
         window_starts: Where the turn that the values arrived in begins, once they are unwrapped.
         centred: Whether each track's own mean has been subtracted.
+        side: Each value's known noise variance and covariates, if there are any.
 
     Example:
         Two tracks of six points, and their means in pairs:
@@ -90,6 +92,7 @@ class Observations:
     periods: Periods = ()
     window_starts: tuple[float, ...] = ()
     centred: bool = False
+    side: Side | None = None
 
     @property
     def repaired(self) -> Repairs:
@@ -157,7 +160,8 @@ class Observations:
             return self
         bounds = np.unique(np.concatenate([[0], np.cumsum(kept)])[self.bounds])
         data = replace(self, values=self.values[kept], bounds=bounds, stamps=self.clock()[kept])
-        return replace(data, dt=data.median_step())
+        side = regrouped(self.side, lambda table: table[kept])
+        return replace(data, dt=data.median_step(), side=side)
 
     def without_gaps(self, block: int = 1) -> "Observations":
         """The rows that are present, with a new track after each gap that is long for `block`."""
@@ -203,6 +207,7 @@ class Observations:
             dt=data.dt * size,
             bounds=bounds_of(lengths),
             stamps=None if data.stamps is None else fixed_means(data.stamps, data.bounds, size),
+            side=regrouped(data.side, lambda table: fixed_means(table, data.bounds, size), size),
             averaged=block,
             block=block,
             longest_step=np.inf,  # the long gaps have ended tracks already

@@ -1,6 +1,6 @@
 """`driftlab.fit`."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -12,10 +12,12 @@ from driftlab.data.inputs import (
     as_observations,
     column_names,
     is_timed_in_seconds,
+    per_point,
+    with_known_noise,
     with_periods,
 )
 from driftlab.data.observations import Observations
-from driftlab.estimators.registry import Method, resolve
+from driftlab.estimators.registry import METHODS, Method, resolve
 from driftlab.estimators.results import Estimate, order_of
 from driftlab.fits.record import Labels, Record
 from driftlab.fits.result import Fit
@@ -52,7 +54,8 @@ def fit(
         period: For values that wrap round, such as 360: one, or one for each coordinate with None
             for those on a line. If omitted, plain wrapping is recognised; False turns that off.
         seed: For methods that draw at random.
-        **settings: The method's settings.
+        **settings: The method's settings. The likelihood takes `order`, `exposure`, and a known
+            `noise_sd`: a number, one for each coordinate, or one for each point.
 
     Raises:
         InputError: If the data or a setting cannot be used. The message says why.
@@ -75,6 +78,8 @@ def fit(
         time_unit = "s" if is_timed_in_seconds(y, dt, times) else None
         labels = Labels(column_names(y), time_unit)
     observations, notes = with_periods(observations, period)
+    if method is None or (isinstance(method, str) and method in METHODS):
+        observations = _with_noise_per_point(observations, settings)
     return fit_observations(observations, method, seed, settings, labels._replace(notes=notes))
 
 
@@ -94,6 +99,17 @@ def fit_observations(
     record = Record.of(observations, shown, labels)
     _check_result(estimator.name, estimate, record.sample)
     return Fit(estimator.name, estimate, record, estimator.version)
+
+
+def _with_noise_per_point(data: Observations, settings: dict[str, object]) -> Observations:
+    """A size for each point is data, and must follow its value through cleaning and blocks."""
+    sd = settings.get("noise_sd")
+    if not isinstance(sd, Collection) or isinstance(sd, str) or getattr(sd, "ndim", 1) == 0:
+        return data
+    if len(sd) <= data.dimension and all(np.ndim(entry) == 0 for entry in sd):
+        return data  # one for each coordinate
+    settings["noise_sd"] = 0.0  # there is no other noise
+    return with_known_noise(data, per_point(sd, data, "noise_sd"))
 
 
 def _block_size(block: int | str | None) -> int | None:

@@ -23,6 +23,7 @@ class ReadOptions:
     log: bool = False
     centre: bool = False
     period: Period = None
+    noise_columns: Sequence[str] = ()  # of --noise-sd
     decimal: Literal["point", "comma"] | None = None
     missing: Sequence[str] = ()
     blank_lines: Literal["skip", "gap"] | None = None
@@ -40,5 +41,9 @@ class ReadOptions:
             raise InputError("give --track or --tracks-in, not both")
         if self.one_track and (self.track is not None or self.tracks_in):
             raise InputError("--one-track takes neither --track nor --tracks-in")
+        if self.log and self.noise_columns:
+            raise InputError("with --log, --noise-sd takes a number: the sd of the logarithm")
+        if self.tracks_in and self.noise_columns:
+            raise InputError("with --tracks-in, --noise-sd takes a number and no column")
         if self.tracks_in == "rows" and (self.dt is None or self.frame):
             raise InputError("--tracks-in rows needs --dt, and takes no --frame")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from driftlab.data.inputs import with_periods
+from driftlab.data.inputs import with_known_noise, with_periods
 from driftlab.data.observations import Observations
 from driftlab.data.reading.files import read_table
 from driftlab.data.reading.options import ReadOptions
@@ -36,17 +36,27 @@ def read_observations(path: Path, options: ReadOptions) -> Reading:
         table = read_table(path, options)
         roles = assign_roles(table, options)
         values = np.column_stack([_values(table, column, options) for column in roles.values])
-        observations, unit = arrange(table, roles, values, options)
+        # The other columns go along through the sorting, as if they were further coordinates.
+        beside = [table.numbers(column) for column in roles.noise]
+        rows = np.column_stack([values, *beside]) if beside else values
+        observations, unit = arrange(table, roles, rows, options)
+        if beside:
+            observations = _with_side(observations, roles)
         stated = as_periods(_periods(roles, options), observations.dimension)
         observations, notes = with_periods(replace(observations, periods=stated), options.period)
     table.notes.extend(notes)
     if options.centre:
         observations = _centred(observations)
         table.notes.append(
-            "Each track is centred on its own mean. In short tracks this makes the drift look "
-            "stronger than it is."
+            "Each track is centred on its own mean. The likelihood allows for that; to the other "
+            "methods it makes the drift of short tracks look stronger than it is."
         )
     return Reading(observations, _names(roles, options), unit, table.notes)
+
+
+def _with_side(arranged: Observations, roles: Roles) -> Observations:
+    values, sd = np.hsplit(arranged.values, [len(roles.values)])
+    return with_known_noise(replace(arranged, values=values.copy()), sd)
 
 
 def _centred(observations: Observations) -> Observations:

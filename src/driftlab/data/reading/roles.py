@@ -28,6 +28,7 @@ class Roles:
     time: Column | None  # with --dt it gives only the order
     frame: Column | None
     track: Column | None
+    noise: list[Column]  # the known standard deviations of the values
 
 
 def assign_roles(table: Table, options: ReadOptions) -> Roles:
@@ -42,7 +43,8 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
     values = [table.find("--column", name) for name in options.columns]
     time, frame = given("--time", options.time), given("--frame", options.frame)
     track = given("--track", options.track)
-    taken = [column for column in (*values, time, frame, track) if column]
+    noise = [table.find("--noise-sd", name) for name in options.noise_columns]
+    taken = [column for column in (*values, *noise, time, frame, track) if column]
     if len(set(taken)) < len(taken):
         raise InputError("one column is given twice, or for two purposes")
     free = [c for c in table.columns if c not in taken and c.kind != "missing"]
@@ -66,7 +68,7 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
     if blank and time is None and frame is None and options.tracks_in != "rows":
         raise InputError(blank)
     free = [column for column in free if column not in (time, frame)]
-    return Roles(values or _value_columns(table, free, options, time), time, frame, track)
+    return Roles(values or _value_columns(table, free, options, time), time, frame, track, noise)
 
 
 def _drop_blank_lines(table: Table, options: ReadOptions) -> str | None:

@@ -120,6 +120,8 @@ def _noise_sd(solved: Solved) -> Array:
         of_mean = (p * np.sinh(a) + np.expm1(-p * a)) / (2 * (p * np.sinh(a / 2)) ** 2)
         variance = variance - p * (lasting * of_mean - model.memory[0]) + lasting
     variance = variance * problem.position.scale**2
+    if data.side is not None and data.side.noise_variances.size:
+        variance = variance + np.nanmean(data.side.noise_variances, axis=0) * data.averaged
     if (repeats := data.repaired.repeats) and problem.known_noise is None:
         # The filter saw only means, but the noise of one measurement shows among its repeats.
         variance = np.maximum(variance, repeats.noise_variance(data.scales.diffusion_variance))

@@ -1,12 +1,14 @@
 """The data as the filter takes it: in blocks that suit its rate, and in units of its own size."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from driftlab.data.blocks import Blocks, timed_means
 from driftlab.data.observations import LONG_GAP, Observations
+from driftlab.data.side import Side
 from driftlab.estimators.likelihood.settings import LikelihoodSettings
 from driftlab.models.blur import blur
 from driftlab.models.fields import Affine
@@ -114,6 +116,17 @@ class Problem:
         firsts = self.blocks.values[np.isinf(self.blocks.steps)]
         return firsts if len(firsts) >= LEAST_TRACKS and not self.data.centred else None
 
+    @cached_property
+    def side(self) -> Side | None:
+        """What is known beside each block, in the data's units."""
+        data = self.data
+        if data.side is None:
+            return None
+        # The same rows must be missing, for the blocks to be the same.
+        table = data.side.table + 0 * data.values.sum(axis=1, keepdims=True)
+        means = _blocks(replace(data, values=table), self.settings, self.size)
+        return data.side.with_table(means.values, means.counts)
+
     def state_units(self, order: int) -> Affine:
         """From the filter's state to the data's."""
         if order == 1:
@@ -123,9 +136,11 @@ class Problem:
 
     def filter(self, typical_law: Array, points: int = 3) -> GaussianFilter:
         centred, robust = self.data.centred, self.settings.robust
-        return GaussianFilter(
-            self.blocks, self.rate * self.time, typical_law, centred, robust, points
-        )
+        rate = self.rate * self.time
+        run = GaussianFilter(self.blocks, rate, typical_law, centred, robust, points)
+        if self.side is not None and self.side.noise_variances.size:
+            run = replace(run, known_noise=self.side.noise_variances / self.position.scale**2)
+        return run
 
     def priors(self, model: StateSpaceModel, drift: list[Prior], diffusion: list[Prior]) -> Priors:
         """From a mixture for each output of the two fields. The measurement gets only bounds."""
