@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol, runtime_checkable
 
 from driftlab.models.dynamics import Dynamics
+from driftlab.models.memory import NoiseMemory
 from driftlab.support.arrays import Array
 
 Info = dict[str, bool | int | float | str]
@@ -47,11 +48,18 @@ class HasNoise(Protocol):
 
 
 @runtime_checkable
+class HasNoiseMemory(Protocol):
+    @property
+    def noise_memory(self) -> NoiseMemory | None:
+        """The part of that noise which lasts from one measurement to the next, if any does."""
+
+
+@runtime_checkable
 class HasDeviations(Protocol):
     def deviations(self, x: Array) -> Array:
         """Independent errors of the drift, one standard deviation each: shape (k, n, d).
 
-        The intervals of fixed points come from them.
+        The intervals and probabilities of fixed points come from them.
         """
 
 
@@ -73,6 +81,13 @@ class HasWarnings(Protocol):
     @property
     def warnings(self) -> Sequence[str]:
         """Reasons to doubt the fit, as sentences."""
+
+
+@runtime_checkable
+class HasMisfit(Protocol):
+    @property
+    def misfit(self) -> str | None:
+        """Why the model does not describe the data, if so. Then no fixed point is claimed."""
 
 
 @runtime_checkable
@@ -113,10 +128,12 @@ PARTS: dict[str, type] = {
     "band": HasBand,
     "diffusion": HasDiffusion,
     "noise_sd": HasNoise,
+    "noise_memory": HasNoiseMemory,
     "deviations": HasDeviations,
     "candidates": HasCandidates,
     "info": HasInfo,
     "warnings": HasWarnings,
+    "misfit": HasMisfit,
     "inputs": HasInputs,
     "states": HasStates,
     "innovations": HasInnovations,

@@ -48,22 +48,27 @@ def invariant_cdf(dynamics: Dynamics, centre: float) -> tuple[Array, Array]:
 
 
 def circle_cdf(dynamics: Dynamics, period: float) -> tuple[Array, Array]:
-    """The same on [−period/2, period/2], where the flux round the circle need not vanish.
-
-    With Φ = ∫ 2b/σ², the density at x is exp(Φ(x))/σ² times the integral of exp(−Φ) over the turn
-    that begins at x.
-    """
+    """The same on [−period/2, period/2]."""
     grid = np.linspace(-period / 2, period / 2, CIRCLE_POINTS + 1)
     drift, variance = dynamics.drift(grid[:, None])[:, 0], dynamics.variance(grid[:, None])[:, 0]
     if not (np.isfinite(drift).all() and (variance > 0).all()):
         raise InputError(NO_LAW)
+    logs = circle_log_density(drift, variance, grid)
+    cdf = running_integral(np.exp(logs - logs.max()), grid)
+    return grid, cdf / cdf[-1]
+
+
+def circle_log_density(drift: Array, variance: Array, grid: Array) -> Array:
+    """Up to a constant, on an even grid over one turn. The flux round the circle need not vanish.
+
+    With Φ = ∫ 2b/σ², the density at x is exp(Φ(x))/σ² times the integral of exp(−Φ) over the turn
+    that begins at x.
+    """
     phi = running_integral(2 * drift / variance, grid)
     pieces = np.logaddexp(-phi[1:], -phi[:-1])  # the logarithms of the trapezoids
     ahead = np.r_[np.logaddexp.accumulate(pieces[::-1])[::-1], -np.inf]
     next_turn = np.r_[-np.inf, np.logaddexp.accumulate(pieces)] - phi[-1]
-    logs = phi - np.log(variance) + np.logaddexp(ahead, next_turn)
-    cdf = running_integral(np.exp(logs - logs.max()), grid)
-    return grid, cdf / cdf[-1]
+    return phi - np.log(variance) + np.logaddexp(ahead, next_turn)
 
 
 def attractor(dynamics: Dynamics) -> float:

@@ -7,12 +7,14 @@ from driftlab.estimators.likelihood import diagnostics
 from driftlab.estimators.likelihood.estimate import NEARBY, Reach, StateSpaceFit
 from driftlab.estimators.likelihood.families import TENSOR_INPUTS, drift_units
 from driftlab.estimators.likelihood.linear import Solved
+from driftlab.estimators.likelihood.misfit import misfit
 from driftlab.estimators.likelihood.problem import SAMPLE
 from driftlab.estimators.results import Info
 from driftlab.models.diffusion import ScaleDiffusion, log_sigma_outputs
 from driftlab.models.dynamics import Dynamics
 from driftlab.models.fields import Affine
 from driftlab.models.kinds import Fitted
+from driftlab.models.memory import NoiseMemory
 from driftlab.statespace.scoring import Solution
 from driftlab.support.arrays import Array, thin
 
@@ -48,6 +50,8 @@ def assemble(solved: Solved) -> StateSpaceFit:
         innovations=last.innovations[:KEPT_INNOVATIONS].copy(),
         info=_info(solved),
         warnings=_warnings(solved),
+        noise_memory=_noise_memory(solved),
+        misfit=misfit(solved),
     )
 
 
@@ -115,8 +119,7 @@ def _noise_sd(solved: Solved) -> Array:
     if model.memory.size:
         # A mean of p values that decay by exp(−a) has a part that decays so, and a white part.
         p = problem.size * data.averaged
-        a = np.exp(model.memory[1]) * problem.step / p
-        lasting = model.memory[0] * (p * np.sinh(a / 2) / np.sinh(p * a / 2)) ** 2
+        a, lasting = _memory_of_one_value(solved)
         of_mean = (p * np.sinh(a) + np.expm1(-p * a)) / (2 * (p * np.sinh(a / 2)) ** 2)
         variance = variance - p * (lasting * of_mean - model.memory[0]) + lasting
     variance = variance * problem.position.scale**2
@@ -126,6 +129,22 @@ def _noise_sd(solved: Solved) -> Array:
         # The filter saw only means, but the noise of one measurement shows among its repeats.
         variance = np.maximum(variance, repeats.noise_variance(data.scales.diffusion_variance))
     return np.sqrt(variance.clip(0))
+
+
+def _memory_of_one_value(solved: Solved) -> tuple[Array, Array]:
+    """The decay from one measurement to the next, and the variance, of the noise with memory."""
+    problem, (variance, log_rate) = solved.problem, solved.solution.model.memory
+    p = problem.size * problem.data.averaged
+    a = np.exp(log_rate) * problem.step / p
+    return a, variance * (p * np.sinh(a / 2) / np.sinh(p * a / 2)) ** 2
+
+
+def _noise_memory(solved: Solved) -> NoiseMemory | None:
+    problem, memory = solved.problem, solved.solution.model.memory
+    if not memory.size:
+        return None
+    sd = np.sqrt(_memory_of_one_value(solved)[1]) * problem.position.scale
+    return NoiseMemory(np.minimum(sd, _noise_sd(solved)), problem.time / np.exp(memory[1]))
 
 
 def _exposure(solved: Solved) -> float:
@@ -145,6 +164,7 @@ def _info(solved: Solved) -> Info:
     problem, solution = solved.problem, solved.solution
     info: Info = {
         "order": solution.model.order,
+        "order_from_data": problem.settings.order is None,
         "averaged": problem.size * problem.data.averaged,
         "exposure": _exposure(solved),
         "noise_correlation_time": 0.0,
@@ -174,6 +194,4 @@ def _warnings(solved: Solved) -> list[str]:
             "The sampling is coarse: the state relaxes within one step, so the shape of the "
             "drift is poorly identified."
         )
-    if not solved.solution.converged:
-        warnings.append("The fit did not converge: do not rely on it or on its bands.")
     return warnings

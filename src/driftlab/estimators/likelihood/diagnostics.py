@@ -1,4 +1,4 @@
-"""Signs that the data is not a stationary first-order diffusion, in plain words.
+"""Signs that the data is not a stationary diffusion, in plain words.
 
 Each check needs an effect that is both beyond chance and large enough to matter.
 """
@@ -53,9 +53,9 @@ def _memory(innovations: Array) -> str | None:
         return None
     lag, axis = np.unravel_index(np.abs(correlations).argmax(), correlations.shape)
     return (
-        f"The motion has inertia or memory: what the model leaves unexplained correlates at "
-        f"{correlations[lag, axis]:+.2f} with its value {lag + 1} step(s) before. A first-order "
-        "model does not fit, so the drift and its bands may mislead."
+        f"The motion has inertia or memory beyond the fit: its errors of prediction correlate at "
+        f"{correlations[lag, axis]:+.2f} with their values {lag + 1} step(s) before. The model "
+        "leaves that out, so the drift and its bands may mislead."
     )
 
 

@@ -9,6 +9,7 @@ from driftlab.estimators.results import Info
 from driftlab.models.dynamics import Dynamics
 from driftlab.models.features import FeatureField
 from driftlab.models.fields import FittedField
+from driftlab.models.memory import NoiseMemory
 from driftlab.support.arrays import Array
 
 VALUES_AT_A_TIME = 2**22  # of the arrays behind a band
@@ -54,6 +55,8 @@ class StateSpaceFit:
     innovations: Array  # a stretch of them, whitened
     info: Info
     warnings: list[str]
+    noise_memory: NoiseMemory | None = None
+    misfit: str | None = None
 
     @property
     def order(self) -> int:

@@ -9,6 +9,7 @@ from driftlab.estimators.contract import Cost, Estimator
 from driftlab.estimators.likelihood.assembly import assemble
 from driftlab.estimators.likelihood.choice import best_fit
 from driftlab.estimators.likelihood.estimate import StateSpaceFit
+from driftlab.estimators.likelihood.fallback import converged
 from driftlab.estimators.likelihood.settings import LikelihoodSettings
 from driftlab.support.errors import InputError
 
@@ -16,7 +17,9 @@ MAX_STATE = 10  # coordinates, and at order 2 their velocities
 
 
 def fit(observations: Observations, rng: Generator, settings: LikelihoodSettings) -> StateSpaceFit:
-    return assemble(best_fit(observations, _suited(settings, observations)))
+    solved, simplified = converged(best_fit(observations, _suited(settings, observations)))
+    estimate = assemble(solved)
+    return replace(estimate, warnings=simplified + estimate.warnings)
 
 
 def _suited(settings: LikelihoodSettings, data: Observations) -> LikelihoodSettings:
