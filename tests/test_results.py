@@ -76,7 +76,8 @@ def test_a_users_result_is_shown_with_whatever_it_offers(d, parts, panels, tmp_p
     figure = fit.plot()
     titles = [title for ax in figure.axes if (title := ax.get_title("left"))]
     plt.close(figure)
-    assert titles == ["Series", "Drift", *panels]
+    drifts = ["Drift"] if d < 3 else [f"Drift of x{j + 1}" for j in range(d)]
+    assert titles == ["Series", *drifts, *panels]
 
     fit.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")

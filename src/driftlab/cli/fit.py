@@ -65,6 +65,9 @@ def fit(
         str | None,
         option("likelihood, spline, kernel, network, or your own as file.py:fit.", metavar="M"),
     ] = None,
+    order: Annotated[
+        int | None, option("1, or 2 for inertia. The default is from the data.", min=1, max=2)
+    ] = None,
     exposure: Annotated[
         float | None, option("The time that a camera frame averages.", metavar="S", parser=number)
     ] = None,
@@ -95,7 +98,8 @@ def fit(
         from driftlab.fits.record import Labels
 
         estimator = None if method is None else _estimator(method, saving=save is not None)
-        chosen = _settings(settings or []) | ({} if exposure is None else {"exposure": exposure})
+        named = {"order": order, "exposure": exposure}
+        chosen = _settings(settings or []) | {k: v for k, v in named.items() if v is not None}
         noise_sizes, noise_columns = _known_noise(noise_sd or [])
         chosen |= {"noise_sd": noise_sizes} if noise_sd else {}
         options = ReadOptions(

@@ -1,43 +1,43 @@
-"""Where an estimated drift vanishes, within the range of the data."""
+"""The fixed points that the data supports. docs/checks.md gives the rules and their reasons."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from driftlab.estimators.results import Estimate, HasDeviations
-from driftlab.models.dynamics import DIFFERENCE, jacobians
-from driftlab.support.arrays import Array, thin
+from driftlab.estimators.results import Estimate, HasDeviations, HasDiffusion
+from driftlab.fits import roots
+from driftlab.fits.draws import draws
+from driftlab.fits.region import Region
+from driftlab.models.dynamics import jacobians
+from driftlab.support.arrays import Array
 
 Z_95 = 1.959964  # the normal quantile of a 95% interval
-# At the very edge of the data any estimate points inward, whatever the drift does.
-SEARCHED = (0.002, 0.998)  # quantiles of the data
-TAIL = 0.02  # in this outer share of the data, an estimate often crosses zero by chance
-GRID = 1024  # several points to each cell of the finest spline
-
-# In several dimensions, Newton's method runs from many starts. Lengths are in standard deviations.
-STARTS = 128
-ITERATIONS = 25  # enough to cross the data in the longest steps, and then to converge
-LONGEST_STEP = 0.5  # further than this, the slope says little about the drift
-SETTLED = 0.01  # the most that the last step may be, and the drift as a share of its usual size
-SAME_POINT = 0.1  # two roots that are closer are one
-LEAST_BEYOND = 0.005  # the share of the data that must lie further out than a root
-NUDGE = 1e-3  # a share of an error that is small enough for the rate to respond linearly
+CLEAR = 0.975  # the probability that goes with it, on one side
+LISTED = 0.5  # a point must be more likely there than not
+# A free walk seems drawn to its own mean. One in twenty shows a slope of this many standard errors.
+FREE_WALK = 2.86  # Dickey and Fuller's 5% point, for a regression with a constant
+LEAST_DAMPING = 0.1  # of a spiral's rate against its speed, if there are no errors to judge it by
+NUDGE = 1e-3  # a share of an error that is small enough for the Jacobian to respond linearly
 
 
 @dataclass(frozen=True)
 class FixedPoint:
-    """A state where the drift vanishes.
+    """A state where the drift vanishes. At order 2 its velocity is zero.
 
     Attributes:
         x: Its position; in d > 1 dimensions, a list of coordinates.
-        stable: Whether nearby paths are drawn to it.
+        stable: Whether the data shows that nearby paths are drawn to it.
         rate: −b′(x), so that small departures decay as exp(−rate × time). In several
-            dimensions, that of the slowest or least stable direction.
+            dimensions or at order 2, that of the slowest or least stable direction.
         x_interval: The 95% interval [low, high] of `x`, or one such pair per coordinate. It is
             None if the method gives no errors.
         rate_interval: The same for `rate`.
         frequency: The angular speed at which paths spiral round it.
+        probability: That a point of this stability is there, given the data. It is None if the
+            method gives no errors.
+        neutral: Whether the rate is too near zero for its sign to be told. Then `stable` is False.
 
     Example:
         >>> point = fit.fixed_points[0]
@@ -51,6 +51,8 @@ class FixedPoint:
     x_interval: list[float] | list[list[float]] | None = None
     rate_interval: list[float] | None = None
     frequency: float = 0.0
+    probability: float | None = None
+    neutral: bool = False
 
 
 def has_every_component(estimate: Estimate, states: Array) -> bool:
@@ -58,102 +60,172 @@ def has_every_component(estimate: Estimate, states: Array) -> bool:
     return bool(np.isfinite(estimate.drift(states[:2])).all())
 
 
-def find_fixed_points(estimate: Estimate, states: Array) -> list[FixedPoint]:
-    if not has_every_component(estimate, states):
+def find_fixed_points(estimate: Estimate, region: Region) -> list[FixedPoint]:
+    if not has_every_component(estimate, region.states):
         return []
-    sd = states.std(axis=0)
-    roots = _crossings(estimate, states) if len(sd) == 1 else _newton(estimate, states, sd)
-    points = [_describe(estimate, root, sd) for root in sorted(roots, key=tuple)]
-    return [point for point in points if not _is_stray(point, states)]
+    search = _Search(estimate, region)
+    points = search.on_a_line() if region.data.dimension == 1 else search.in_space()
+    return sorted(points, key=lambda point: point.x)
 
 
-def _is_stray(point: FixedPoint, states: Array) -> bool:
-    """Whether it lies in a thin tail of the data, with even its stability in doubt."""
-    if point.rate_interval is None:
-        return False
-    lowest_rate, highest_rate = point.rate_interval
-    low, high = np.quantile(states, [TAIL, 1 - TAIL], axis=0)
-    in_tail = ((low > point.x) | (high < point.x)).any()
-    return bool(in_tail and lowest_rate < 0 < highest_rate)
+@dataclass(frozen=True)
+class _Search:
+    estimate: Estimate
+    region: Region
+
+    def drift(self, x: Array) -> Array:
+        return self.estimate.drift(self.region.at_rest(x))
+
+    def on_a_line(self) -> list[FixedPoint]:
+        estimate, region = self.estimate, self.region
+        grid = roots.line(region)
+        values = self.drift(grid[:, None])[:, 0]
+        if not isinstance(estimate, HasDeviations):
+            found = self._in_one_turn(roots.crossings(grid, values, np.zeros(len(grid))))
+            return [self._without_errors(np.array([crossing.x])) for crossing in found]
+
+        errors = estimate.deviations(region.at_rest(grid[:, None]))[..., 0]
+        found = roots.crossings(grid, values, Z_95 * np.linalg.norm(errors, axis=0))
+        # The drift's mean slope is tested over all the data, and between each two barriers.
+        barriers = np.searchsorted(grid, [crossing.x for crossing in found if not crossing.falling])
+        basins = [slice(None), *(slice(*ends) for ends in pairwise([0, *barriers, len(grid)]))]
+        weights = self._information(grid)
+        scores = [_slope_score(grid[b], weights[b], values[b], errors[:, b]) for b in basins]
+        not_free = _not_free(max(scores))
+
+        points, positive = [], draws(values, errors) > 0
+        for crossing in self._in_one_turn(found):
+            before = positive[:, crossing.span] == crossing.falling
+            is_there = (before[:, :-1] & ~before[:, 1:]).any(axis=1)
+            if not_free * is_there.mean() >= LISTED:
+                points.append(self._at_crossing(crossing, is_there, not_free))
+        return points
+
+    def in_space(self) -> list[FixedPoint]:
+        found = roots.newton(self.drift, self.region)
+        if not isinstance(self.estimate, HasDeviations):
+            return [self._without_errors(x) for x in found]
+        points, d = [], self.region.data.dimension
+        for x in found:
+            local = self._linearised(x)
+            is_there = roots.surrounded(draws(x, local.moves), self.region)
+            # A root is isolated only if the drift changes even in the direction where it is least.
+            slopes, errors = local.jacobian[-d:, :d], local.jacobian_errors[:, -d:, :d]
+            left, sizes, right = np.linalg.svd(slopes)
+            not_free = _not_free(sizes[-1] / np.linalg.norm(errors @ right[-1] @ left[:, -1]))
+            if not_free * is_there.mean() >= LISTED:
+                points.append(local.point(is_there, not_free))
+        return points
+
+    def _in_one_turn(self, found: list[roots.Crossing]) -> list[roots.Crossing]:
+        (low,), (high,) = self.region.limits(roots.SEARCHED)
+        return [crossing for crossing in found if low <= crossing.x < high]
+
+    def _information(self, grid: Array) -> Array:
+        """What the data says of the drift near each point of a grid: its count there, over σ²."""
+        states, period = self.region.states, self.region.circles[0]
+        weights = np.ones(len(states))
+        if isinstance(self.estimate, HasDiffusion):
+            weights /= np.ravel(self.estimate.diffusion(states)) ** 2
+        nearest = np.searchsorted(grid, states[:, 0]).clip(max=len(grid) - 1)
+        sums = np.bincount(nearest, weights, len(grid))
+        turn = len(grid) // 3
+        return sums + np.roll(sums, turn) + np.roll(sums, -turn) if period else sums
+
+    def _at_crossing(
+        self, crossing: roots.Crossing, is_there: Array, not_free: float
+    ) -> FixedPoint:
+        point = self._linearised(np.array([crossing.x])).point(is_there, not_free)
+        interval = np.array(crossing.interval) + point.x - crossing.x
+        point = replace(point, x_interval=interval.tolist())
+        if self.region.states.shape[1] > 1:
+            return point
+        # At order 1 the signs on either side settle the stability, even where the slope is flat.
+        probability = not_free * float(is_there.mean())
+        return replace(point, stable=crossing.falling, neutral=False, probability=probability)
+
+    def _jacobians(self, z: Array) -> Array:
+        """Of the whole state's rate of change."""
+        d, wrapped = self.region.data.dimension, self.region.data.wrapped
+
+        def flow(z: Array) -> Array:
+            return np.hstack([z[:, d:], self.estimate.drift(wrapped(z))])
+
+        return jacobians(flow, z, self.region.states.std(axis=0))
+
+    def _without_errors(self, x: Array) -> FixedPoint:
+        z, data = self.region.at_rest(x[None]), self.region.data
+        eigenvalues = np.linalg.eigvals(self._jacobians(z)[0])
+        slowest = eigenvalues[eigenvalues.real.argmax()]
+        rate = -float(slowest.real)
+        # Over a time T, a rate has a standard error of at least √(2 rate / T).
+        least = max(2 * FREE_WALK**2 / (data.n * data.dt), LEAST_DAMPING * abs(slowest))
+        place, frequency = _per_coordinate(z[0, : len(x)]), float(eigenvalues.imag.max())
+        stable, neutral = bool(rate > least), bool(abs(rate) <= least)
+        return FixedPoint(place, stable, rate, frequency=frequency, neutral=neutral)
+
+    def _linearised(self, x: Array) -> "_Linearised":
+        """The delta method."""
+        assert isinstance(self.estimate, HasDeviations)
+        z, sd, d = self.region.at_rest(x[None]), self.region.states.std(axis=0), len(x)
+        jacobian = self._jacobians(z)[0]
+
+        def flow_errors(z: Array) -> Array:
+            assert isinstance(self.estimate, HasDeviations)
+            return np.pad(self.estimate.deviations(z), [(0, 0), (0, 0), (len(sd) - d, 0)])
+
+        # Each independent error of the drift moves the point …
+        moves = -(flow_errors(z)[:, 0] / sd) @ np.linalg.pinv(jacobian).T * sd
+        # … and changes the Jacobian, both by that move and by the error's own slope.
+        by_move = (self._jacobians(z + NUDGE * moves) - jacobian) / NUDGE
+        errors = by_move + jacobians(flow_errors, z, sd)[:, 0]
+        return _Linearised(z[0, :d], moves[:, :d], jacobian, errors)
 
 
-def _crossings(estimate: Estimate, states: Array) -> list[Array]:
-    """In one dimension: where the drift changes sign on a grid, by linear interpolation."""
-    low, high = np.quantile(states, SEARCHED)
-    grid = np.linspace(low, high, GRID)
-    values = estimate.drift(grid[:, None])[:, 0]
-    nonzero = values != 0  # outside its interval an estimate is zero by definition
-    grid, values = grid[nonzero], values[nonzero]
-    left = np.flatnonzero((values[:-1] > 0) != (values[1:] > 0))
-    right = left + 1
-    share = values[left] / (values[left] - values[right])
-    roots = grid[left] + share * (grid[right] - grid[left])
-    return list(roots[:, None])
+@dataclass(frozen=True)
+class _Linearised:
+    """A root and its Jacobian, and what each independent error of the drift does to them."""
+
+    x: Array
+    moves: Array
+    jacobian: Array
+    jacobian_errors: Array
+
+    def point(self, is_there: Array, not_free: float) -> FixedPoint:
+        """`is_there` says which draws of the drift have this root."""
+        rate, rates = float(_rate(self.jacobian)), _rate(draws(self.jacobian, self.jacobian_errors))
+        # Of one rate the error is exact. The least of several does not respond linearly.
+        rate_sd = np.linalg.norm(self.jacobian_errors) if len(self.jacobian) == 1 else rates.std()
+        sides = Z_95 * np.array([-1, 1])
+        x_interval = self.x[:, None] + np.outer(np.linalg.norm(self.moves, axis=0), sides)
+        attracts = float(np.mean(rates > 0))
+        stable = attracts > CLEAR
+        return FixedPoint(
+            x=_per_coordinate(self.x),
+            stable=stable,
+            rate=rate,
+            x_interval=_per_coordinate(x_interval),
+            rate_interval=(rate + rate_sd * sides).tolist(),
+            frequency=float(np.linalg.eigvals(self.jacobian).imag.max()),
+            probability=not_free * float(np.mean(is_there & ((rates > 0) == stable))),
+            neutral=1 - CLEAR <= attracts <= CLEAR,
+        )
 
 
-def _newton(estimate: Estimate, states: Array, sd: Array) -> list[Array]:
-    sample = thin(states, at_most=8 * STARTS)  # with spares for those outside an interval
-    starts = thin(sample[estimate.drift(sample).any(axis=1)], at_most=STARTS)
-    if not len(starts):
-        return []
-    usual_size = np.abs(estimate.drift(starts)).mean(axis=0)
-    # Means of two states also start inside a cycle, whose centre the data may never visit.
-    x = np.concatenate([starts, (starts + starts[::-1]) / 2])
-    low, high = np.quantile(states, SEARCHED, axis=0)
-    for _ in range(ITERATIONS):
-        inverse = np.linalg.pinv(jacobians(estimate.drift, x, sd))
-        step = np.einsum("nij,nj->ni", inverse, estimate.drift(x) / sd)
-        length = np.abs(step).max(axis=1, keepdims=True)
-        damping = np.maximum(1, length / LONGEST_STEP)
-        x = (x - sd * step / damping).clip(low, high)
-
-    vanishes = (np.abs(estimate.drift(x)) < SETTLED * usual_size).all(axis=1)
-    converged = vanishes & (length[:, 0] < SETTLED)
-    found = x[converged & _isolated(estimate, x, sd) & _surrounded(x / sd, states / sd)]
-    roots: list[Array] = []
-    for point in found:
-        if all(np.abs((point - root) / sd).max() > SAME_POINT for root in roots):
-            roots.append(point)
-    return roots
+def _slope_score(x: Array, weights: Array, values: Array, errors: Array) -> float:
+    """The slope of a line through the values, in standard errors and without its sign."""
+    if np.count_nonzero(weights) < 2:
+        return 0.0
+    contrast = weights * (x - np.average(x, weights=weights))
+    return float(abs(values @ contrast) / np.linalg.norm(errors @ contrast))
 
 
-def _isolated(estimate: Estimate, x: Array, sd: Array) -> Array:
-    """Whether the drift is non-zero all round each point, unlike outside an interval."""
-    steps = np.diag(DIFFERENCE * sd)
-    moving = [estimate.drift(x + step).any(axis=1) for step in [*steps, *-steps]]
-    return np.asarray(np.all(moving, axis=0))
+def _not_free(score: float) -> float:
+    """The probability that a slope is real. Its likelihood ratio is exp(score²/2).
 
-
-def _surrounded(points: Array, states: Array) -> Array:
-    """Whether data lies beyond each point, as seen from the centre."""
-    centre = states.mean(axis=0)
-    points, states = points - centre, states - centre
-    beyond = points @ states.T >= (points**2).sum(axis=1, keepdims=True)
-    return np.asarray(beyond.mean(axis=1) > LEAST_BEYOND)
-
-
-def _describe(estimate: Estimate, x: Array, sd: Array) -> FixedPoint:
-    jacobian = jacobians(estimate.drift, x[None], sd)[0]
-    rate = float(_rate(jacobian))
-    frequency = float(np.linalg.eigvals(jacobian).imag.max())
-    point = FixedPoint(_per_coordinate(x), rate > 0, rate, frequency=frequency)
-    if not isinstance(estimate, HasDeviations):
-        return point
-
-    # The delta method: each independent error of the drift moves the point …
-    errors = estimate.deviations(x[None])[:, 0]
-    moves = -(errors / sd) @ np.linalg.pinv(jacobian).T * sd
-    # … and changes the rate, both by that move and by the error's own slope.
-    slopes_after_move = jacobians(estimate.drift, x + NUDGE * moves, sd)
-    error_slopes = jacobians(estimate.deviations, x[None], sd)[:, 0]
-    rate_changes = (_rate(slopes_after_move + NUDGE * error_slopes) - rate) / NUDGE
-
-    sides = Z_95 * np.array([-1, 1])
-    x_interval = x[:, None] + np.outer(np.linalg.norm(moves, axis=0), sides)
-    rate_interval = rate + np.linalg.norm(rate_changes) * sides
-    return replace(
-        point, x_interval=_per_coordinate(x_interval), rate_interval=rate_interval.tolist()
-    )
+    The prior odds are those that make it even where a free walk rarely gets to.
+    """
+    return float(1 / (1 + np.exp((FREE_WALK**2 - score**2) / 2)))
 
 
 def _rate(jacobian: Array) -> Array:

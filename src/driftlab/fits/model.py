@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike
 from driftlab.estimators import results
 from driftlab.fits.fixed_points import FixedPoint, find_fixed_points
 from driftlab.fits.record import Record
-from driftlab.models.invariant import log_density, running_integral
+from driftlab.fits.region import Region
+from driftlab.models.invariant import circle_log_density, log_density, running_integral
+from driftlab.models.memory import measurement_noise
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, unknown
 
@@ -106,19 +108,28 @@ class FittedModel:
 
     @cached_property
     def fixed_points(self) -> list[FixedPoint]:
-        """Where the drift vanishes within the range of the data, in ascending order.
+        """Where the data shows that the drift vanishes, in ascending order.
 
         Example:
             >>> wells = [point.x for point in fit.fixed_points if point.stable]
         """
-        return find_fixed_points(self.estimate, self.states) if self.order == 1 else []
+        return [] if self.misfit else find_fixed_points(self.estimate, self.region)
+
+    @property
+    def misfit(self) -> str | None:
+        """Why no model describes the data, if none does. It is then the first of `warnings`."""
+        return self.estimate.misfit if isinstance(self.estimate, results.HasMisfit) else None
+
+    @cached_property
+    def region(self) -> Region:
+        """Where the data lies."""
+        return Region.of(self.whole_states, self.data)
 
     @property
     def warnings(self) -> list[str]:
         """Values that were left out, and the method's reasons to doubt the fit, as sentences."""
-        if isinstance(self.estimate, results.HasWarnings):
-            return [*self.data.warnings, *self.estimate.warnings]
-        return list(self.data.warnings)
+        own = self.estimate.warnings if isinstance(self.estimate, results.HasWarnings) else []
+        return [*filter(None, [self.misfit]), *self.data.warnings, *own]
 
     @property
     def info(self) -> results.Info:
@@ -129,7 +140,7 @@ class FittedModel:
     def inputs(self) -> dict[int, list[int]]:
         """For each drift component, the coordinates that it depends on. Both count from 1."""
         if not isinstance(self.estimate, results.HasInputs):
-            raise self._lacks("inputs", giver="the default network")
+            raise self._lacks("inputs", giver="the likelihood method or the default network")
         return dict(self.estimate.inputs)
 
     @property
@@ -166,19 +177,24 @@ class FittedModel:
     def potential(self, x: ArrayLike) -> Array:
         """U(x) = −∫ b, in one dimension, with its minimum over the data at zero.
 
+        On a circle it is tilted by any net rotation. At order 2, b is the acceleration at rest.
+
         Args:
             x: States, in any shape.
 
         Example:
             >>> rise = fit.potential(1.0) - fit.potential(0.0)
         """
+        x = self._on_the_line(x)
         grid = self._line(x)
-        values = -running_integral(self.drift(grid), grid)
-        lowest = np.interp(self.states, grid, values).min()
-        return np.interp(np.asarray(x, dtype=float), grid, values - lowest)
+        values = -running_integral(self.drift(self._in_window(grid)), grid)
+        lowest = np.interp(self.region.positions, grid, values).min()
+        return np.interp(x, grid, values - lowest)
 
     def density(self, x: Any) -> Array:
         """The invariant density ∝ exp(∫ 2b/σ²)/σ², in one dimension, on the range of the data.
+
+        On a circle it allows for a net rotation. At order 2 there is no such formula.
 
         Args:
             x: States, in any shape.
@@ -186,8 +202,14 @@ class FittedModel:
         Example:
             >>> heights = fit.density([-1.0, 0.0, 1.0])
         """
-        grid = self._line([])
-        logs = log_density(self.drift(grid), self.diffusion(grid) ** 2, grid)
+        if self.order == 2:
+            raise InputError("at order 2 the density has no formula: count fit.simulate's values")
+        x, grid, law = self._on_the_line(x), self._line([]), log_density
+        if period := self.region.circles[0]:
+            grid = self.data.window_starts[0] + np.linspace(0, period, INTEGRATION_POINTS)
+            x, law = self._in_window(x), circle_log_density
+        inside = self._in_window(grid)
+        logs = law(self.drift(inside), self.diffusion(inside) ** 2, grid)
         values = np.exp(logs - logs.max())
         return np.interp(x, grid, values / np.trapezoid(values, grid), left=0, right=0)
 
@@ -204,6 +226,7 @@ class FittedModel:
         """Paths of the fitted diffusion, shaped as by `driftlab.simulate`.
 
         The fit knows nothing beyond the range of the data, so paths are reflected at its edge.
+        A periodic coordinate is wrapped as the data was.
 
         Args:
             n: The number of values in each path.
@@ -211,12 +234,13 @@ class FittedModel:
             paths: How many independent paths. If given, they lie along a new first axis.
             seed: The same seed gives the same paths.
             start: The first state. The default is a random state of the data.
-            noise: Whether to add Gaussian measurement noise of the fitted size.
+            noise: Whether to add Gaussian measurement noise of the fitted size and memory.
 
         Example:
             >>> fit.simulate(1000, paths=3, seed=0).shape
             (3, 1000)
         """
+        from driftlab.estimators.likelihood.estimate import StateSpaceFit
         from driftlab.simulation.fitted import paths_among
         from driftlab.simulation.paths import check_size
         from driftlab.simulation.streams import stream
@@ -231,9 +255,14 @@ class FittedModel:
             starts = np.array([rng.choice(self.whole_states) for rng in rngs])
         else:
             starts = np.tile(self._states_at(start, None)[0][0], (count, 1))
-        x = paths_among(self.estimate.dynamics, self.whole_states, starts, dt, n, rngs)[..., :d]
+        states = self.whole_states
+        if isinstance(self.estimate, StateSpaceFit):  # its fields may lie on another turn
+            states, starts = map(self.estimate.reach.nearest_turn, (states, starts))
+        x = paths_among(self.estimate.dynamics, states, starts, dt, n, rngs)[..., :d]
         if noise:
-            x += self.noise_sd * np.array([rng.standard_normal((n, d)) for rng in rngs])
+            memory = getattr(self.estimate, "noise_memory", None)
+            x += np.array([measurement_noise(self.noise_sd, memory, dt, (n, d), r) for r in rngs])
+        x = self.data.wrapped(x)
         return x[0 if paths is None else slice(None), :, 0 if d == 1 else slice(None)]
 
     def to_dict(self) -> dict[str, Any]:
@@ -253,10 +282,14 @@ class FittedModel:
             "tracks": self.data.tracks,
             "dt": self.data.dt,
             "time_unit": self.data.time_unit,
+            "order": self.order,
+            "period": list(self.data.periods) if any(self.data.periods) else None,
+            "noise_correlation_time": self.info.get("noise_correlation_time"),
             "noise_sd": _plain(self.noise_sd) if self.gives("noise_sd") else None,
             "sigma": None if sigma is None else _plain(sigma),
-            "D": None if sigma is None else _plain(sigma**2 / 2),
+            "D": None if sigma is None or self.order == 2 else _plain(sigma**2 / 2),
             "fixed_points": [asdict(point) for point in self.fixed_points],
+            "misfit": self.misfit,
             "warnings": self.warnings,
             "notes": [*self.data.notes, *self.data.repairs],
             "info": {key: _plain(value) for key, value in self.info.items()},
@@ -283,12 +316,19 @@ class FittedModel:
     def _per_coordinate(self, values: Array) -> float | Array:
         return float(values[0]) if self.data.dimension == 1 else values
 
-    def _line(self, x: ArrayLike) -> Array:
-        """A fine grid over the data and a margin, and on to any x beyond."""
+    def _in_window(self, x: Array) -> Array:
+        return self.data.wrapped(x[..., None])[..., 0]
+
+    def _on_the_line(self, x: ArrayLike) -> Array:
+        """If the data covers only an arc of a circle, the turn of x that is nearest to it."""
         if self.data.dimension > 1:
             raise InputError("the potential and the density exist in one dimension only")
-        margin = self.states.std()
-        low, high = self.states.min() - margin, self.states.max() + margin
+        return self.region.unwrapped(np.asarray(x, dtype=float)[..., None])[..., 0]
+
+    def _line(self, x: ArrayLike) -> Array:
+        """A fine grid over the data and a margin, and on to any x beyond."""
+        positions = self.region.positions
+        low, high = positions.min() - positions.std(), positions.max() + positions.std()
         near = np.linspace(low, high, INTEGRATION_POINTS)
         reach = np.append(x, near)
         reach = reach[np.isfinite(reach)]

@@ -9,6 +9,7 @@ import numpy as np
 
 from driftlab.data.columns import coordinate_names
 from driftlab.data.observations import Observations
+from driftlab.models.circle import wrap
 from driftlab.support.arrays import Array, thin
 
 SAMPLE_POINTS = 8192  # enough for a histogram and for the range of the data
@@ -36,10 +37,16 @@ class Record:
     notes: list[str] = field(default_factory=list)  # how a file was read
     repairs: list[str] = field(default_factory=list)  # what was done about gaps and repeated times
     warnings: list[str] = field(default_factory=list)  # which values were left out
+    periods: tuple[float | None, ...] = ()  # of each coordinate, if any has one
+    window_starts: tuple[float, ...] = ()  # where the turn that the values came in begins
 
     @property
     def dimension(self) -> int:
         return len(self.names)
+
+    def wrapped(self, x: Array) -> Array:
+        """States (…, d or more) in the window that the data came in."""
+        return wrap(x, self.periods, self.window_starts)
 
     @classmethod
     def of(cls, given: Observations, cleaned: Observations, labels: Labels) -> "Record":
@@ -57,6 +64,8 @@ class Record:
             notes=list(labels.notes),
             repairs=list(cleaned.repaired.notes),
             warnings=list(cleaned.repaired.warnings),
+            periods=tuple(cleaned.periods),
+            window_starts=tuple(cleaned.unwrapped().window_starts),
         )
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from driftlab.fits.model import FittedModel
-from driftlab.fits.report.summary import facts, heading
+from driftlab.fits.report.summary import facts, heading, other_warnings
 from driftlab.support.atomic import write_text
 from driftlab.support.pages import render
 
@@ -28,7 +28,8 @@ def write_report(fit: FittedModel, path: Path, title: str | None) -> None:
 
 
 def _render(template: str, fit: FittedModel, **more: object) -> str:
-    return render(TEMPLATES / template, fit=fit, heading=heading(fit), facts=facts(fit), **more)
+    words = {"heading": heading(fit), "facts": facts(fit), "warnings": other_warnings(fit)}
+    return render(TEMPLATES / template, fit=fit, **words, **more)
 
 
 def _pictures(fit: FittedModel) -> list[Picture]:

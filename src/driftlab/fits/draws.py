@@ -1,0 +1,25 @@
+"""Draws from the posterior of a drift, for the uncertainty of anything that follows from it."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from driftlab.support.arrays import Array
+
+DRAWS = 1000  # a probability is then right to about 0.015
+
+
+def draws(value: Array, deviations: Array) -> Array:
+    """Of a value whose independent errors lie along the first axis of `deviations`.
+
+    Draw i always mixes the errors in the same way. So draws at different states, or of anything
+    linear in the drift, belong to one drift. The shape is (DRAWS, *value.shape).
+    """
+    return value + np.tensordot(_shocks(len(deviations)), deviations, axes=1)
+
+
+@lru_cache(maxsize=1)
+def _shocks(count: int) -> Array:
+    """In opposite pairs, so that their mean is the estimate itself."""
+    half = np.random.default_rng(0).standard_normal((DRAWS // 2, count))
+    return np.vstack([half, -half])
