@@ -35,7 +35,7 @@ def autocorrelation(innovations: Array, lags: int) -> Array:
     return np.array(products[1:]) / products[0]
 
 
-def is_white(innovations: Array) -> bool:
+def is_white(innovations: Array, limit: float = WHITE) -> bool:
     """A χ² test of the correlations, summed over groups of lags so that many small ones count."""
     n = np.count_nonzero(~np.isnan(innovations[:, 0]))
     groups = LAG_GROUPS[max(n // 10, 2) >= LAG_GROUPS]
@@ -44,7 +44,7 @@ def is_white(innovations: Array) -> bool:
     statistic, freedom = np.sum(n * sums**2 / np.diff(groups)[:, None]), sums.size
     # The cube root of a χ² variable is nearly normal (Wilson and Hilferty).
     variance = 2 / (9 * freedom)
-    return bool((statistic / freedom) ** (1 / 3) < 1 - variance + WHITE * np.sqrt(variance))
+    return bool((statistic / freedom) ** (1 / 3) < 1 - variance + limit * np.sqrt(variance))
 
 
 def _memory(innovations: Array) -> str | None:

@@ -4,12 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from driftlab.estimators.likelihood.diagnostics import is_white
+from driftlab.estimators.likelihood.diagnostics import WHITE, is_white
 from driftlab.estimators.likelihood.linear import Solved
 from driftlab.models.memory import NoiseMemory, measurement_noise
 from driftlab.support.arrays import Array, thin
 from driftlab.support.errors import InputError
 
+# By order, the correlation of the innovations that gives cause, in standard deviations. A fit of
+# order 2 costs far more than its check, so one in ten of the right ones may be checked in vain.
+CAUSE = {1: WHITE, 2: 1.3}
 REPLICATES = 20
 MOST_BLOCKS = 2**13  # that are compared
 MOST_AVERAGED = 3  # simulated points in a block, which give nearly all the smoothing of many
@@ -21,7 +24,7 @@ MATTERS = 1.5  # the ratio of mean square moves
 
 def misfit(solved: Solved) -> str | None:
     """White innovations mean that the fit has the data's correlations, and spare the simulation."""
-    if is_white(solved.solution.last.innovations):
+    if is_white(solved.solution.last.innovations, CAUSE[solved.structure.order]):
         return None
     data, starts = _stretches(solved)
     try:
@@ -35,7 +38,8 @@ def misfit(solved: Solved) -> str | None:
     expected += observed[0] - expected[:, 0].mean(axis=0)
     logs = np.log(expected.clip(observed / 100) / observed)
     size = np.abs(logs.mean(axis=0))
-    size[size < BEYOND_CHANCE * logs.std(axis=0, ddof=1)] = 0
+    # Replicates that stick spread the logarithms, and those that escape spread the ratios.
+    size *= _is_beyond_chance(logs) | _is_beyond_chance(np.expm1(logs))
     if size.max() < np.log(MATTERS):
         return None
     worst = np.unravel_index(size.argmax(), size.shape)
@@ -46,6 +50,10 @@ def misfit(solved: Solved) -> str | None:
         f"one move {ratio:.2g} times as far as the data does. A coordinate may be hidden, or the "
         "process may change over time. Do not rely on the drift or on its bands."
     )
+
+
+def _is_beyond_chance(differences: Array) -> Array:
+    return np.abs(differences.mean(axis=0)) > BEYOND_CHANCE * differences.std(axis=0, ddof=1)
 
 
 def _stretches(solved: Solved) -> tuple[Array, Array]:
