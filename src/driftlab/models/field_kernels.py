@@ -14,7 +14,7 @@ from numba import njit
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from driftlab.models.packed import PackedAxis
+from driftlab.models.packed import NEAREST, PackedAxis
 
 Array = NDArray[np.float64]
 Packed = Any  # a named tuple of numbers and arrays, from a field's `packed`
@@ -27,8 +27,18 @@ LARGEST_CORRELATION = 0.99999  # keeps σσ′ invertible
 
 
 @helper
+def warp(axis: Packed, x: float) -> float:
+    """As `Axis.warp`."""
+    from_below = x - axis.below if axis.below > -np.inf else 1.0
+    from_above = axis.above - x if axis.above < np.inf else 1.0
+    return math.log(max(from_below, NEAREST) / max(from_above, NEAREST))
+
+
+@helper
 def b_splines(axis: Packed, x: float) -> tuple[int, Any]:
     """The first of the four cubic B-splines that live at x, and their values."""
+    if axis.below > -np.inf or axis.above < np.inf:
+        x = warp(axis, x)
     position = (x - axis.low) * axis.density
     if axis.ends == PERIODIC:
         position -= axis.intervals * np.floor(position / axis.intervals)
@@ -96,7 +106,7 @@ def evaluate_curves(field: Packed, z: Any) -> None:
         for j in range(field.directions.shape[1]):
             index += field.directions[curve, j] * z[j]
         row = field.axes[curve]
-        axis = PackedAxis(row[0], row[1], int(row[2]), int(row[3]), int(row[4]))
+        axis = PackedAxis(row[0], row[1], int(row[2]), int(row[3]), int(row[4]), -np.inf, np.inf)
         first, weights = b_splines(axis, index)
         for function in range(start, field.stops[curve]):
             total = 0.0

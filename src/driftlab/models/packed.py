@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from driftlab.support.arrays import Array
 
+NEAREST = 1e-100  # to a pole: keeps the logarithm finite at it, and beyond
+
 
 class PackedAxis(NamedTuple):
     low: float
@@ -11,6 +13,8 @@ class PackedAxis(NamedTuple):
     intervals: int
     terms: int
     ends: int  # the position in `Ends`
+    below: float  # the poles, infinite where there is none
+    above: float
 
 
 class PackedSpline(NamedTuple):

@@ -7,7 +7,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 
 from driftlab.models.fields import Affine, FittedField
-from driftlab.models.packed import PackedAxis, PackedSpline
+from driftlab.models.packed import NEAREST, PackedAxis, PackedSpline
 from driftlab.support.arrays import Array
 
 # Past its range a spline goes on as a line, stays level, or starts again.
@@ -16,10 +16,14 @@ Ends = Literal["linear", "level", "periodic"]
 
 @dataclass(frozen=True)
 class Axis:
+    """With a pole just outside its range, the knots are equally spaced in log distance from it."""
+
     low: float
     high: float
     intervals: int
     ends: Ends
+    pole_below: float | None = None
+    pole_above: float | None = None
 
     @property
     def terms(self) -> int:
@@ -29,18 +33,45 @@ class Axis:
     def spacing(self) -> float:
         return (self.high - self.low) / self.intervals
 
+    def warp(self, x: Array) -> Array:
+        """The coordinate in which the knots are equally spaced."""
+        if self.pole_below is None and self.pole_above is None:
+            return x
+        from_below = 1.0 if self.pole_below is None else x - self.pole_below
+        from_above = 1.0 if self.pole_above is None else self.pole_above - x
+        return np.log(np.maximum(from_below, NEAREST) / np.maximum(from_above, NEAREST))
+
+    def unwarp(self, u: Array) -> Array:
+        if self.pole_above is None:
+            return u if self.pole_below is None else self.pole_below + np.exp(u)
+        if self.pole_below is None:
+            return self.pole_above - np.exp(-u)
+        return self.pole_below + (self.pole_above - self.pole_below) / (1 + np.exp(-u))
+
+    def warped(self) -> "Axis":
+        """The same knots, on an axis of the warped coordinate."""
+        low, high = self.warp(np.array([self.low, self.high], dtype=float)).tolist()
+        return Axis(low, high, self.intervals, self.ends)
+
     def peaks(self) -> Array:
-        """Of the B-splines. A linear function's coefficients are its values there."""
-        return self.low + self.spacing * (np.arange(self.terms) - 1)
+        """Of the B-splines. Without poles, a linear function's coefficients are its values there."""
+        even = self.warped()
+        return self.unwarp(even.low + even.spacing * (np.arange(self.terms) - 1))
 
     def in_units(self, shift: float, scale: float) -> Self:
-        return replace(self, low=shift + scale * self.low, high=shift + scale * self.high)
+        below, above = (
+            None if pole is None else shift + scale * pole
+            for pole in (self.pole_below, self.pole_above)
+        )
+        low, high = shift + scale * self.low, shift + scale * self.high
+        return replace(self, low=low, high=high, pole_below=below, pole_above=above)
 
     def packed(self) -> PackedAxis:
-        ends = get_args(Ends).index(self.ends)
-        return PackedAxis(
-            float(self.low), 1 / float(self.spacing), self.intervals, self.terms, ends
-        )
+        even, ends = self.warped(), get_args(Ends).index(self.ends)
+        below = -math.inf if self.pole_below is None else float(self.pole_below)
+        above = math.inf if self.pole_above is None else float(self.pole_above)
+        density = 1 / even.spacing
+        return PackedAxis(even.low, density, self.intervals, self.terms, ends, below, above)
 
 
 @dataclass(frozen=True, eq=False)
