@@ -8,6 +8,7 @@ from contextlib import suppress
 from driftlab.data.observations import Observations
 from driftlab.estimators.likelihood.diagnostics import is_white
 from driftlab.estimators.likelihood.free import finish, solve_free
+from driftlab.estimators.likelihood.grid_fit import grid_fit
 from driftlab.estimators.likelihood.linear import Solved, Structure, polished, solve_linear
 from driftlab.estimators.likelihood.problem import Problem, block_size
 from driftlab.estimators.likelihood.settings import LikelihoodSettings
@@ -24,9 +25,12 @@ def best_fit(data: Observations, settings: LikelihoodSettings) -> Solved:
     rate = float(data.scales.rate.max())
     problem = Problem.of(data, settings, rate, block_size(data, rate, 1, settings.max_block))
     linear = solve_linear(problem, Structure(order))
+    exact = grid_fit(linear)
+    if exact and exact.explains_the_data:
+        return exact
     simplest = solve_free(linear, TRIAL_PASSES)
     if is_white(simplest.solution.last.innovations):
-        return finish(simplest)
+        return exact or finish(simplest)
 
     # The linear versions are quick, and tell which richer structure is worth a free fit.
     if simplest.problem.size != problem.size:
@@ -42,7 +46,7 @@ def best_fit(data: Observations, settings: LikelihoodSettings) -> Solved:
             rival = solve_free(rival, keep_blocks=True)
             if rival.merit > simplest.merit + LEAST_GAIN:
                 return finish(rival)
-    return finish(simplest)
+    return exact or finish(simplest)
 
 
 def _richer(problem: Problem) -> list[Structure]:

@@ -10,6 +10,7 @@ from driftlab.estimators.likelihood.assembly import assemble
 from driftlab.estimators.likelihood.choice import best_fit
 from driftlab.estimators.likelihood.estimate import StateSpaceFit
 from driftlab.estimators.likelihood.fallback import converged
+from driftlab.estimators.likelihood.grid_fit import with_grid_findings
 from driftlab.estimators.likelihood.settings import LikelihoodSettings
 from driftlab.support.errors import InputError
 
@@ -18,7 +19,7 @@ MAX_STATE = 10  # coordinates, and at order 2 their velocities
 
 def fit(observations: Observations, rng: Generator, settings: LikelihoodSettings) -> StateSpaceFit:
     solved, simplified = converged(best_fit(observations, _suited(settings, observations)))
-    estimate = assemble(solved)
+    estimate = with_grid_findings(assemble(solved), solved)
     return replace(estimate, warnings=simplified + estimate.warnings)
 
 

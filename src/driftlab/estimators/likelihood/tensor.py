@@ -66,8 +66,8 @@ def free_family(problem: Problem, linear: Solution, level: float, bending: bool 
     states = thin(linear.last.states, at_most=SAMPLE)
     variances = np.median(thin(linear.last.variances, at_most=SAMPLE), axis=0).clip(0)
     fine, coarse = _axes(problem, linear.last.states, variances)
-    drift = _resampled(linear.model.drift, fine)
-    diffusion = _resampled(linear.model.diffusion, coarse)
+    drift = resampled(linear.model.drift, fine)
+    diffusion = resampled(linear.model.diffusion, coarse)
     frame = Frame(drift, states, variances)
     variance = linear.model.dynamics.variance(drift.peaks())[:, 0] if bending else None
     units = drift_units(linear.model, states, frame.sd)
@@ -112,7 +112,7 @@ def _intervals(problem: Problem, inputs: int) -> int:
     return int(np.clip(wanted, *USUAL_INTERVALS[inputs]))
 
 
-def _resampled(field: Fitted, axes: tuple[Axis, ...]) -> SplineField:
+def resampled(field: Fitted, axes: tuple[Axis, ...]) -> SplineField:
     """Nearly the same function on other axes. Exactly, if it is linear."""
     zero = SplineField.zero(axes, field.outputs)
     return zero.with_theta(field(zero.peaks()).T.ravel())
