@@ -54,7 +54,7 @@ class Axis:
         return Axis(low, high, self.intervals, self.ends)
 
     def peaks(self) -> Array:
-        """Of the B-splines. Without poles, a linear function's coefficients are its values there."""
+        """Of the B-splines. The coefficients of a line, once warped, are its values there."""
         even = self.warped()
         return self.unwarp(even.low + even.spacing * (np.arange(self.terms) - 1))
 

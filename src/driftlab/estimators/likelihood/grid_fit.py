@@ -95,7 +95,7 @@ def _next_round(
 
 
 def _moved(wall: Wall, likelihood: GridFilter, placement: Affine, noise_sd: float) -> Wall:
-    """Without noise the likelihood rises until the wall meets a value, and then drops to nothing."""
+    """Without noise the likelihood rises until the wall meets a value, and then plunges."""
     grid, values, end = likelihood.grid, likelihood.blocks.values, -wall.side
     if noise_sd < NO_NOISE * grid.widths[end] and not wall.pinned:
         return wall._replace(place=float(values.max() if wall.side else values.min()), pinned=True)

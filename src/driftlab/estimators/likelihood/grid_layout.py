@@ -46,7 +46,7 @@ def extent(problem: Problem, walls: list[Wall], lattice: Lattice | None) -> Arra
 def lay_out(
     problem: Problem, log_sigma: Fitted, ends: Array, lattice: Lattice | None
 ) -> tuple[Problem, Grid]:
-    """Cells that are equally quick to cross. If steps are too short for them, values are skipped."""
+    """Cells that are equally quick to cross. Values are skipped if their steps are shorter."""
     x = ends[0] + np.ptp(ends) * FINE
     slowness = np.exp(-log_sigma((x[1:, None] + x[:-1, None]) / 2)[:, 0])
     distance = np.r_[0, np.cumsum(slowness * np.diff(x))]  # Lamperti's coordinate, in which σ is 1

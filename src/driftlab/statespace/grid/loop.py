@@ -11,7 +11,7 @@ NEGLIGIBLE = 1e-6  # a node with less of the probability is dropped until the ne
 
 @njit(cache=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz", "arcp"})
 def run_filter(kinds: Any, bins: Any, moves: Any, table: Any, law: Any, out: Any) -> float:
-    """Carry `law` through steps of these kinds, to values in these bins. Gives the log-likelihood."""
+    """The log-likelihood of values in these bins, after steps of these kinds. Updates `law`."""
     size, parameters = law.sensitivities.shape
     first_measured = parameters - table.derivatives.shape[2]
     nodes, predicted = np.empty(size, np.int64), np.empty(size)
