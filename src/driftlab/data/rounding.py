@@ -21,6 +21,10 @@ class Lattice:
         """The nearest points halfway between two levels."""
         return self.origin + self.step * (np.floor((x - self.origin) / self.step) + 0.5)
 
+    def dithered(self, values: Array) -> Array:
+        """Each level spread evenly over the values that round to it."""
+        return values + self.step * np.random.default_rng(0).uniform(-0.5, 0.5, values.shape)
+
 
 def find_lattice(values: Array) -> Lattice | None:
     sample = thin(values, at_most=SAMPLE)

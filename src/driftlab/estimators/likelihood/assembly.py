@@ -1,7 +1,10 @@
 """From a solution in the filter's units to the result in the data's."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from driftlab.data.rounding import find_lattice
 from driftlab.data.scales import MIN_EVIDENCE
 from driftlab.estimators.likelihood import diagnostics
 from driftlab.estimators.likelihood.estimate import NEARBY, Reach, StateSpaceFit
@@ -183,8 +186,10 @@ def _warnings(solved: Solved) -> list[str]:
     positions = last.states[:, : data.dimension]
     circular = [j for j, circle in enumerate(problem.circles) if circle]
     positions = np.delete(positions, circular, axis=1)
+    if data.dimension == 1 and (lattice := find_lattice(data.values[:, 0])):
+        data = replace(data, values=lattice.dithered(data.values))  # a change of level is no jump
     warnings = diagnostics.check(data, problem.blocks, positions, last.innovations)
-    if data.scales.evidence.min() < MIN_EVIDENCE:
+    if problem.data.scales.evidence.min() < MIN_EVIDENCE:
         warnings.append(
             "Successive values of a coordinate are almost uncorrelated: it may be noise "
             "alone, and its drift is not identified."

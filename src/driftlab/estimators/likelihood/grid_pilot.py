@@ -120,8 +120,7 @@ def find_walls(linear: Solved, lattice: Lattice | None, long_steps: bool) -> lis
         return []
     values = thin(problem.blocks.values[:, 0], at_most=SAMPLE)
     if lattice and problem.size == 1:
-        # Spread each level over the values that round to it, or its quantiles would all be one.
-        values = values + lattice.step * np.random.default_rng(0).uniform(-0.5, 0.5, len(values))
+        values = lattice.dithered(values)  # or the quantiles of a tail would all be one level
     values = np.sort(values)
     # Over long steps, what a linear fit takes for noise is mostly the bend of the drift.
     variance = 0.0 if long_steps else max(linear.solution.model.noise[0], 0) / problem.size
