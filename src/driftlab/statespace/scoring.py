@@ -16,6 +16,7 @@ MAX_PASSES = 50  # a model that suits the data takes 3 to 25
 MAX_HALVINGS = 8
 SLOWEST_PACE = 0.25
 LARGEST_LOG_STEP = 1.0  # of σ, or of the noise's rate: the quadratic holds no further
+FRINGE = 0.02  # of the information of the best known coefficient
 
 
 class LostError(InputError):
@@ -59,7 +60,7 @@ def maximise(
     current, previous = likelihood(model.with_theta(theta)), np.zeros(len(theta))
     if not np.isfinite(current.log_likelihood):
         raise LostError("the filter cannot follow this data: it is not like a diffusion")
-    logarithmic, gain = _logarithmic(model), 0.0
+    gain = 0.0
     pace, lengths, passes, converged = 1.0, [np.inf] * 2, 0, False
     for iteration in count(1):
         step = average(theta, current.score, current.information) - theta
@@ -74,7 +75,7 @@ def maximise(
         if iteration > 4 and length > lengths[-2]:
             pace = max(pace / 2, SLOWEST_PACE)  # it circles, as under a model that does not fit
         lengths.append(length)
-        informed = logarithmic & (current.information.diagonal() > 1)
+        informed = _informed_logarithms(model, current.information.diagonal())
         share = pace / np.abs(step[informed] / LARGEST_LOG_STEP).max(initial=1)
         if step @ current.information @ previous < -length:
             share /= 2  # it swings to and fro
@@ -93,11 +94,16 @@ def maximise(
     return Solution(model, priors, posteriors, stand_in, current, height, iteration, converged)
 
 
-def _logarithmic(model: StateSpaceModel) -> Array:
-    logarithmic = np.zeros(len(model.theta), dtype=bool)
-    logarithmic[model.slices["diffusion"]] = True
-    logarithmic[model.slices["memory"]][model.dimension :] = True
-    return logarithmic
+def _informed_logarithms(model: StateSpaceModel, information: Array) -> Array:
+    """Those of σ and of the noise's rate that the data sets. The others only follow their prior."""
+    least = np.full(len(information), np.inf)
+    least[model.slices["memory"]][model.dimension :] = 1
+    diffusion = model.slices["diffusion"]
+    least[diffusion] = 1
+    if model.dynamics.size > 1:
+        # Most coefficients of a tensor spline lie in corners that hold next to no data.
+        least[diffusion] = max(FRINGE * information[diffusion].max(initial=0), 1)
+    return information > least
 
 
 def _quadratic_held(before: Pass, after: Pass, step: Array) -> bool:
@@ -106,4 +112,5 @@ def _quadratic_held(before: Pass, after: Pass, step: Array) -> bool:
     promised = before.score @ step - length / 2
     # The score leaves out small terms, whose effect is random, and the information is rough.
     slack = 1 + 2 * np.sqrt(length) + 0.4 * np.sqrt(length) * max(np.sqrt(length), 1)
+    slack = max(slack, promised / 2)  # a step that was cut short promises much for its length
     return bool(after.log_likelihood - before.log_likelihood > promised - slack)
