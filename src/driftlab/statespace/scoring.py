@@ -65,7 +65,8 @@ def maximise(
     for iteration in count(1):
         step = average(theta, current.score, current.information) - theta
         length = step @ current.information @ step
-        if converged := bool(length < tolerance * max(1, iteration / 4)):
+        # Rounding can leave a wild model's information indefinite, and its length far below zero.
+        if converged := bool(abs(length) < tolerance * max(1, iteration / 4)):
             theta = theta + step
             gain = current.score @ step - length / 2
             break

@@ -6,9 +6,10 @@ The simplest is kept unless its innovations are correlated, and a richer one is 
 from contextlib import suppress
 
 from driftlab.data.observations import Observations
-from driftlab.estimators.likelihood.diagnostics import autocorrelation, is_white
+from driftlab.estimators.likelihood.diagnostics import is_white
 from driftlab.estimators.likelihood.free import finish, solve_free
 from driftlab.estimators.likelihood.grid_fit import grid_fit
+from driftlab.estimators.likelihood.hints import comes_back, goes_on
 from driftlab.estimators.likelihood.linear import Solved, Structure, polished, solve_linear
 from driftlab.estimators.likelihood.problem import Problem, block_size
 from driftlab.estimators.likelihood.settings import LikelihoodSettings
@@ -19,10 +20,6 @@ TRIAL_PASSES = 8  # enough for a model that suits the data to show that it does
 LEAST_GAIN = 6.0  # in log-likelihood beyond the added parameters: chance gives that about 1 in 1000
 MAX_INERTIAL_DIMENSION = 3  # for the order to be chosen from the data
 MAX_MEMORY_DIMENSION = 4  # beyond which the filter is too slow to try it
-PATTERN_LAGS = 32
-# Sums of the innovations' correlations over the first lags.
-PERSISTENT = 1.0  # the velocity outlasts a step or two
-RECOILING = 0.05  # σ² seems a tenth larger over one step than over many
 
 
 def best_fit(data: Observations, settings: LikelihoodSettings) -> Solved:
@@ -57,19 +54,12 @@ def best_fit(data: Observations, settings: LikelihoodSettings) -> Solved:
 
 
 def _richer(problem: Problem, innovations: Array) -> list[Structure]:
-    """Those that the correlations of the simplest fit's innovations point to.
-
-    With inertia a move goes on, so they add up to much. Noise with memory takes a move back.
-    """
-    settings, d = problem.settings, problem.dimension
-    lags = min(PATTERN_LAGS, len(innovations) // 10 + 1)
-    sums = autocorrelation(innovations, lags).cumsum(axis=0)
-    goes_on, comes_back = sums.max() > PERSISTENT, sums[: lags // 4 + 1].min() < -RECOILING
-    # In one dimension a trial is cheap enough to need no clear sign.
-    structures = []
-    if settings.order is None and d <= MAX_INERTIAL_DIMENSION and (goes_on or d == 1):
+    """Those that the innovations point to. In one dimension a trial is cheap, and needs no sign."""
+    settings, d, structures = problem.settings, problem.dimension, []
+    inertial = goes_on(innovations)
+    if settings.order is None and d <= MAX_INERTIAL_DIMENSION and (d == 1 or inertial):
         structures.append(Structure(order=2))
-    may_have_memory = settings.order != 2 and settings.noise_sd is None and not goes_on
-    if may_have_memory and d <= MAX_MEMORY_DIMENSION and (comes_back or d == 1):
+    may_have_memory = settings.order != 2 and settings.noise_sd is None and not inertial
+    if may_have_memory and d <= MAX_MEMORY_DIMENSION and (d == 1 or comes_back(innovations)):
         structures.append(Structure(memory=True))
     return structures

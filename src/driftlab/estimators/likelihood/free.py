@@ -6,6 +6,7 @@ import numpy as np
 
 from driftlab.estimators.likelihood import sparse, tensor
 from driftlab.estimators.likelihood.families import TENSOR_INPUTS
+from driftlab.estimators.likelihood.hints import goes_on
 from driftlab.estimators.likelihood.linear import Solved, log_sigma_prior
 from driftlab.estimators.likelihood.problem import (
     BLOCK_SPAN,
@@ -16,6 +17,7 @@ from driftlab.statespace.scoring import MAX_PASSES, maximise
 VARYING_DIFFUSION = 0.1  # the sd of log σ² over the data
 TOLERANCE = 0.5  # of the last step's squared length, for each coordinate: well within the errors
 ROUNDS = 4
+ROUGH_PASSES = 8
 SETTLED = 20.0  # a round that gains less log-likelihood was chosen from sound residuals
 # In relaxation times: how long a block, or a lone step, may prove to be before it is planned anew.
 TOLERATED_BLOCK = {1: 3 * BLOCK_SPAN, 2: 2 * INERTIAL_BLOCK_SPAN}
@@ -29,6 +31,8 @@ def solve_free(solved: Solved, max_passes: int = MAX_PASSES, keep_blocks: bool =
     """
     for _ in range(ROUNDS):
         too_fast = not keep_blocks and _is_too_fast(solved)
+        if too_fast and solved.solution.model.dynamics.size > TENSOR_INPUTS:
+            solved, too_fast = _on_shorter_blocks(solved), False
         before, solved = solved, _next_round(solved, max_passes, too_fast)
         if _is_settled(before, solved) and (keep_blocks or not _is_too_fast(solved)):
             break
@@ -38,6 +42,15 @@ def solve_free(solved: Solved, max_passes: int = MAX_PASSES, keep_blocks: bool =
 def finish(solved: Solved) -> Solved:
     """Go on, if it was stopped early or its blocks are too long."""
     return solve_free(solved) if not solved.solution.converged or _is_too_fast(solved) else solved
+
+
+def _on_shorter_blocks(solved: Solved) -> Solved:
+    """The same terms, fitted roughly. Otherwise new ones would be chosen for the blocks' bias."""
+    solution = solved.solution
+    problem = solved.problem.at_rate(solved.rate, solution.model.order)
+    likelihood, roughly = problem.filter(solved.typical_law), len(problem.blocks.values) / 100
+    solution = maximise(likelihood, solution.model, solution.priors, roughly, ROUGH_PASSES)
+    return replace(solved, problem=problem, solution=solution)
 
 
 def _next_round(simpler: Solved, max_passes: int, too_fast: bool) -> Solved:
@@ -63,8 +76,9 @@ def _is_settled(before: Solved, after: Solved) -> bool:
     if after.solution.model.dynamics.size <= TENSOR_INPUTS:
         return _drift_may_bend(before) or not _drift_may_bend(after)
     # Terms are chosen from the residuals of the fit before, which at first are far from white.
-    comparable = before.problem.size == after.problem.size
-    return before.rounds > 0 and (not comparable or after.merit < before.merit + SETTLED)
+    if before.rounds > 0 and after.merit < before.merit + SETTLED:
+        return True
+    return goes_on(after.solution.last.innovations)  # no choice of terms will whiten these
 
 
 def _drift_may_bend(solved: Solved) -> bool:
