@@ -81,13 +81,14 @@ def maximise(
         if step @ current.information @ previous < -length:
             share /= 2  # it swings to and fro
         for _ in range(MAX_HALVINGS):
-            trial, passes = likelihood(model.with_theta(theta + share * step)), passes + 1
-            if _quadratic_held(current, trial, share * step):
+            move = _short_of_kinks(model, theta, share * step)
+            trial, passes = likelihood(model.with_theta(theta + move)), passes + 1
+            if _quadratic_held(current, trial, move):
                 break
             share /= 2
         else:
             break
-        current, previous = trial, share * step
+        current, previous = trial, move
         theta = theta + previous
     model = model.with_theta(theta)
     posteriors, stand_in = average.posteriors, average.covariance
@@ -105,6 +106,17 @@ def _informed_logarithms(model: StateSpaceModel, information: Array) -> Array:
         # Most coefficients of a tensor spline lie in corners that hold next to no data.
         least[diffusion] = max(FRINGE * information[diffusion].max(initial=0), 1)
     return information > least
+
+
+def _short_of_kinks(model: StateSpaceModel, theta: Array, step: Array) -> Array:
+    """A noise that rises from below zero stops there, since its slope then changes from σ² to 1.
+
+    In one dimension σ² is about 1.
+    """
+    if model.dimension > 1:
+        noise = model.slices["noise"]
+        step[noise] = np.minimum(step[noise], np.where(theta[noise] < 0, -theta[noise], np.inf))
+    return step
 
 
 def _quadratic_held(before: Pass, after: Pass, step: Array) -> bool:
