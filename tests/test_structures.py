@@ -9,6 +9,7 @@ from scipy import signal
 
 import driftlab
 from driftlab.data.inputs import as_observations
+from driftlab.estimators.likelihood.hints import comes_back, goes_on
 from driftlab.data.reading import read_observations
 from driftlab.data.reading.options import ReadOptions
 
@@ -108,3 +109,23 @@ def test_each_points_own_noise_follows_it_through_gaps_and_blocks(tmp_path):
     assert driftlab.fit(data.observations, noise_sd=0).sigma == pytest.approx(fit.sigma, rel=1e-3)
     with pytest.raises(driftlab.InputError, match="noise_sd: give one for each of the 60,000"):
         driftlab.fit(y, 0.005, noise_sd=sd[1:])
+
+
+def test_precise_data_gets_no_terms_for_the_bias_of_its_blocks():
+    drift = ["10*(x2 - x1)", "x1*(28 - x3) - x2", "x1*x2 - 8*x3/3"]
+    x = driftlab.simulate(drift, "2", dt=0.01, n=10_000, seed=10, start=[1, 1, 25], burn_in=10)
+    fit, (a, b, c) = driftlab.fit(x, 0.01), x[::10].T
+    truth = np.column_stack([10 * (b - a), a * (28 - c) - b, a * b - 8 * c / 3])
+    assert (fit.order, fit.warnings, fit.info["noise_correlation_time"]) == (1, [], 0)
+    assert fit.inputs[1] == [1, 2]
+    assert relative_error(fit.drift(x[::10]), truth) < 2e-4
+
+
+@pytest.mark.parametrize(
+    ("moving_average", "signs"),
+    [([1], (False, False)), (0.8 ** np.arange(30), (True, False)), ([1, 0, -0.1], (False, True))],
+)
+def test_innovations_point_to_the_structure_that_made_them(moving_average, signs):
+    shocks = np.random.default_rng(11).normal(size=(20_000, 2))
+    innovations = signal.lfilter(moving_average, [1], shocks, axis=0)
+    assert (goes_on(innovations), comes_back(innovations)) == signs

@@ -148,7 +148,7 @@ class GaussianFilter:
             sums.add(mean_rows[: blocks * d], mean_targets, blocks, 0)
             sums.add(variance_rows[: blocks * pairs], variance_targets, blocks, carried)
         score, information = sums.score[:size], sums.information[:size, :size]
-        if not np.isfinite(total + score.sum() + information.sum()):
+        if not all(np.isfinite(each).all() for each in (total, score, information)):
             total = -math.inf
         return Pass(total, score, information, states, variances, innovations)
 
