@@ -9,9 +9,9 @@ from scipy import signal
 
 import driftlab
 from driftlab.data.inputs import as_observations
-from driftlab.estimators.likelihood.hints import comes_back, goes_on
 from driftlab.data.reading import read_observations
 from driftlab.data.reading.options import ReadOptions
+from driftlab.estimators.likelihood.hints import comes_back, goes_on
 
 
 def noisy(x, sd):
