@@ -13,11 +13,11 @@ from driftlab.fits.region import Region
 from driftlab.models.dynamics import jacobians
 from driftlab.support.arrays import Array
 
-Z_95 = 1.959964  # the normal quantile of a 95% interval
-CLEAR = 0.975  # the probability that goes with it, on one side
+CLEAR = 0.975  # that a rate has one sign, when its 95% interval just reaches zero
 LISTED = 0.5  # a point must be more likely there than not
 # A free walk seems drawn to its own mean. One in twenty shows a slope of this many standard errors.
-FREE_WALK = 2.86  # Dickey and Fuller's 5% point, for a regression with a constant
+FREE_WALK = 2.4  # under the likelihood's priors, as docs/checks.md measures it
+DICKEY_FULLER = 2.86  # under plain least squares, with a constant
 LEAST_DAMPING = 0.1  # of a spiral's rate against its speed, if there are no errors to judge it by
 NUDGE = 1e-3  # a share of an error that is small enough for the Jacobian to respond linearly
 
@@ -85,7 +85,7 @@ class _Search:
             return [self._without_errors(np.array([crossing.x])) for crossing in found]
 
         errors = estimate.deviations(region.at_rest(grid[:, None]))[..., 0]
-        found = roots.crossings(grid, values, Z_95 * np.linalg.norm(errors, axis=0))
+        found = roots.crossings(grid, values, np.linalg.norm(errors, axis=0))
         # The drift's mean slope is tested over all the data, and between each two barriers.
         barriers = np.searchsorted(grid, [crossing.x for crossing in found if not crossing.falling])
         basins = [slice(None), *(slice(*ends) for ends in pairwise([0, *barriers, len(grid)]))]
@@ -159,7 +159,7 @@ class _Search:
         slowest = eigenvalues[eigenvalues.real.argmax()]
         rate = -float(slowest.real)
         # Over a time T, a rate has a standard error of at least √(2 rate / T).
-        least = max(2 * FREE_WALK**2 / (data.n * data.dt), LEAST_DAMPING * abs(slowest))
+        least = max(2 * DICKEY_FULLER**2 / (data.n * data.dt), LEAST_DAMPING * abs(slowest))
         place, frequency = _per_coordinate(z[0, : len(x)]), float(eigenvalues.imag.max())
         stable, neutral = bool(rate > least), bool(abs(rate) <= least)
         return FixedPoint(place, stable, rate, frequency=frequency, neutral=neutral)
@@ -196,7 +196,7 @@ class _Linearised:
         rate, rates = float(_rate(self.jacobian)), _rate(draws(self.jacobian, self.jacobian_errors))
         # Of one rate the error is exact. The least of several does not respond linearly.
         rate_sd = np.linalg.norm(self.jacobian_errors) if len(self.jacobian) == 1 else rates.std()
-        sides = Z_95 * np.array([-1, 1])
+        sides = roots.Z_95 * np.array([-1, 1])
         x_interval = self.x[:, None] + np.outer(np.linalg.norm(self.moves, axis=0), sides)
         attracts = float(np.mean(rates > 0))
         stable = attracts > CLEAR

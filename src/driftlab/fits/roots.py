@@ -13,6 +13,8 @@ Function = Callable[[Array], Array]
 
 # At the very edge of the data any estimate points inward, whatever the drift does.
 SEARCHED = (0.002, 0.998)  # quantiles of the data
+Z_95 = 1.959964  # the normal quantile of a 95% interval
+CLEAR_SIGN = 1.645  # standard errors from zero, at which a sign has a probability of 95%
 GRID = 1024  # several points to each cell of the finest spline
 
 # In several dimensions, Newton's method runs from many starts. Lengths are in standard deviations.
@@ -29,7 +31,7 @@ class Crossing(NamedTuple):
 
     x: float
     falling: bool
-    interval: list[float]  # where the sign is not clear
+    interval: list[float]  # where the 95% band holds zero
     span: slice  # of the grid: the interval, with the stretch of clear sign on either side
 
 
@@ -41,20 +43,21 @@ def line(region: Region) -> Array:
     return np.linspace(low, high, GRID)
 
 
-def crossings(grid: Array, values: Array, margins: Array) -> list[Crossing]:
-    """A sign is clear where the value is further from zero than its margin."""
-    excess = np.abs(values) - margins
-    clear = np.flatnonzero(excess > 0)  # never outside an interval, where an estimate is zero
+def crossings(grid: Array, values: Array, sd: Array) -> list[Crossing]:
+    """Of values with these standard errors."""
+    # No sign is clear outside an interval, where an estimate is zero.
+    clear = np.flatnonzero(np.abs(values) > CLEAR_SIGN * sd)
     changes = np.flatnonzero(np.diff(np.sign(values[clear])))
     firsts, lasts = np.r_[clear[:1], clear[changes + 1]], np.r_[clear[changes], clear[-1:]]
     found = []
     for k, (left, right) in enumerate(zip(lasts[:-1], firsts[1:])):
         between, sign = slice(left, right + 1), np.sign(values[left])
-        x, falling, margin = grid[between], sign * values[between], margins[between]
-        roots = _falls(x, falling)
-        interval = [_falls(x, falling - margin)[0], _falls(x, falling + margin)[-1]]
-        span = slice(firsts[k], lasts[k + 1] + 1)
-        found.append(Crossing(roots[len(roots) // 2], bool(sign > 0), interval, span))
+        roots = _falls(grid[between], sign * values[between])
+        root, span = roots[len(roots) // 2], slice(firsts[k], lasts[k + 1] + 1)
+        x, falling, margin = grid[span], sign * values[span], Z_95 * sd[span]
+        low = max((edge for edge in _falls(x, falling - margin) if edge <= root), default=x[0])
+        high = min((edge for edge in _falls(x, falling + margin) if edge >= root), default=x[-1])
+        found.append(Crossing(root, bool(sign > 0), [low, high], span))
     return found
 
 

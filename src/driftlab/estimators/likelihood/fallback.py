@@ -67,5 +67,5 @@ def _likely_cause(data: Observations) -> str:
     if (large > HEAVY_TAIL * usual).any():
         return "the data has jumps or heavy-tailed noise"
     if data.dimension > 1:
-        return "the coordinates are tied, as on a curve: fit fewer, or the angle along it"
+        return "the coordinates lie close to a curve or surface, or one has almost no noise"
     return "the sampling is too coarse or the noise too strong, or a coordinate is hidden"

@@ -8,10 +8,10 @@ from matplotlib.figure import Figure
 from scipy.special import ndtri
 
 from driftlab.estimators.results import HasDynamics, HasInnovations
-from driftlab.fits.fixed_points import Z_95
 from driftlab.fits.model import FittedModel
 from driftlab.fits.report.curves import SHOWN, grid_axes, split, state_axes
 from driftlab.fits.report.summary import state_names
+from driftlab.fits.roots import Z_95
 from driftlab.models.dynamics import fastest_rate
 from driftlab.support.arrays import Array
 from driftlab.support.drawing import COLOURS, GREY, INK, legend, literal, styled
