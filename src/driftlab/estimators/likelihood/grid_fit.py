@@ -52,8 +52,10 @@ def grid_fit(linear: Solved) -> GridSolved | None:
         return None
 
     problem = grid_layout.single_values(problem)
-    noise = (model.noise - (lattice.step**2 / 12 if lattice else 0)).clip(0)
-    noise = 0 * noise if long_steps else noise  # it is mostly the drift's bend
+    if rounded:
+        model = _rescaled(model, *grid_pilot.before_rounding(problem))
+    # Over long steps, what the linear fit takes for noise is mostly the drift's bend.
+    noise = np.zeros(1) if long_steps else model.noise.clip(0)
     start = replace(linear.solution, model=replace(model, noise=noise))
     solved = GridSolved(problem, start, linear.typical_law, walls=tuple(walls))
     first_law = model.first_law if model.first_law.size else linear.typical_law
@@ -63,6 +65,14 @@ def grid_fit(linear: Solved) -> GridSolved | None:
     except LostError:
         return None
     return solved if solved.solution.converged else None
+
+
+def _rescaled(linear: StateSpaceModel, variance: float, noise: float) -> StateSpaceModel:
+    """With this σ² and this noise, and the same stationary law."""
+    factor = variance / linear.dynamics.variance(np.zeros((1, 1)))[0, 0]
+    drift = linear.drift.with_theta(factor * linear.drift.theta)
+    diffusion = linear.diffusion.with_theta(linear.diffusion.theta + np.log(factor) / 2)
+    return replace(linear, drift=drift, diffusion=diffusion, noise=np.array([noise]))
 
 
 def _next_round(

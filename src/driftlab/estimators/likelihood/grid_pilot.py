@@ -64,6 +64,30 @@ def is_coarsely_rounded(problem: Problem, lattice: Lattice) -> bool:
     return bool(np.mean(moves == 0) > MOSTLY_STILL and np.mean(moves == 1) > np.mean(moves > 1))
 
 
+def before_rounding(problem: Problem) -> tuple[float, float]:
+    """σ² and the noise's variance, from single values.
+
+    Rounding inflates the mean square of a move, but keeps its mean size: √(2v/π) at a variance v.
+    """
+    values, steps = problem.blocks.values[:, 0], problem.blocks.steps
+    track, clock = np.cumsum(np.isinf(steps)), np.cumsum(np.where(np.isinf(steps), 0, steps))
+    spans: list[float] = []
+    variances: list[float] = []
+    lag = 1
+    while lag <= 2 or (variances[-1] < 4 * variances[0] and 4 * lag < len(values) / track[-1]):
+        rows = thin(np.flatnonzero(track[lag:] == track[:-lag]), at_most=4 * SAMPLE)
+        if not len(rows):
+            break
+        spans.append(np.mean(np.sqrt(clock[rows + lag] - clock[rows])) ** 2)
+        variances.append(np.pi / 2 * np.mean(abs(values[rows + lag] - values[rows])) ** 2)
+        lag *= 2
+    # The variance is σ²·span + 2τ². If it hardly grows, all of it is taken for motion.
+    grows = variances[-1] > 1.5 * variances[0]
+    first_span, first_variance = (spans[0], variances[0]) if grows else (0.0, 0.0)
+    diffusion = (variances[-1] - first_variance) / (spans[-1] - first_span)
+    return diffusion, max(variances[0] - diffusion * spans[0], 0) / 2
+
+
 def has_long_steps(linear: Solved) -> bool:
     """Whether the mean step bends with its start. A linear drift keeps any step Gaussian."""
     problem = linear.problem
