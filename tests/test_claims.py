@@ -19,6 +19,9 @@ from driftlab.estimators.likelihood.settings import LikelihoodSettings
 from driftlab.fits.report.curves import curve_table
 from driftlab.fits.roots import crossings
 from driftlab.models.memory import NoiseMemory, measurement_noise
+from driftlab.simulation.model import build_model
+from driftlab.study.stages.claims import claim_measures
+from driftlab.study.stages.target import Target
 
 
 def relaxing(n, decay, seed=0):
@@ -152,3 +155,12 @@ def test_simulated_noise_has_its_size_and_its_memory():
     noise = measurement_noise(2.5, memory, 1.5, (100_000, 1), np.random.default_rng(0))[:, 0]
     assert noise.std() == pytest.approx(2.5, rel=0.02)
     assert np.mean(noise[1:] * noise[:-1]) == pytest.approx(4 * np.exp(-0.5), rel=0.04)
+
+
+@pytest.mark.parametrize(("truth", "false"), [("-x", 0), ("2 - x", 1), ("x", 1)])
+def test_a_study_counts_a_point_that_the_truth_lacks(truth, false):
+    y = relaxing(4000, 0.05) / 4
+    target = Target(build_model(truth, start=0), np.array([[-3.0, 3.0]]), [0])
+    data = as_observations(y, 0.05, None, None)
+    measures = claim_measures(driftlab.fit(data).estimate, data, target)
+    assert measures == {"fixed_points": 1, "false_fixed_point": false}

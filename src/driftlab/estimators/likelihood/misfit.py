@@ -18,7 +18,7 @@ MOST_BLOCKS = 2**13  # that are compared
 MOST_AVERAGED = 3  # simulated points in a block, which give nearly all the smoothing of many
 LEAST_PAIRS = 8  # at the longest lag, without overlap
 CLIPPED = 0.995  # the quantile of the data's moves at which all are cut, since jumps are no misfit
-BEYOND_CHANCE = 4.0  # standard deviations among the replicates
+BEYOND_CHANCE = 3.0  # standard deviations among the replicates; the innovations are a first test
 MATTERS = 1.5  # the ratio of mean square moves
 
 

@@ -21,8 +21,8 @@ def state_axes(fit: FittedModel, points: int) -> Array:
     """The same, followed at order 2 by each velocity."""
     if fit.velocities is None:
         return grid_axes(fit, points)
-    velocities = np.linspace(*np.quantile(fit.velocities, SHOWN, axis=0), points).T
-    return np.vstack([grid_axes(fit, points), velocities])
+    low, high = np.quantile(fit.velocities, SHOWN, axis=0)
+    return np.vstack([grid_axes(fit, points), np.linspace(low, high, points).T])
 
 
 def split(fit: FittedModel, z: Array) -> tuple[Array, Array | None]:

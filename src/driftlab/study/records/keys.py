@@ -10,7 +10,7 @@ from driftlab.study.records.codec import identity
 STAGE_VERSIONS = {
     "simulate": 1,
     "observe": 1,
-    "fit": 2,  # what an estimator is given, and how it is scored
+    "fit": 3,  # what an estimator is given, and how it is scored
     "summarise": 2,
     "report": 2,
 }

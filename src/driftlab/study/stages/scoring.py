@@ -6,7 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from driftlab.data.observations import Observations
-from driftlab.estimators.results import Estimate, HasBand, HasCandidates, HasDiffusion, HasInfo
+from driftlab.estimators.results import (
+    Estimate,
+    HasBand,
+    HasCandidates,
+    HasDeviations,
+    HasDiffusion,
+    HasInfo,
+)
 from driftlab.estimators.settings import inside
 from driftlab.simulation.model import Model
 from driftlab.study.records.results import Scalar, Scores
@@ -71,6 +78,13 @@ class Scorer:
         if isinstance(estimate, HasCandidates) and len(x):
             best_risk = self._least_squared_error(estimate, x, truth) / len(points.z)
             scores = replace(scores, oracle_ratio=risk / best_risk if best_risk > 0 else None)
+
+        if isinstance(estimate, HasDeviations) and target.is_bounded and len(target.domain) == 1:
+            from driftlab.study.stages.claims import (
+                claim_measures,  # other cells need not import it
+            )
+
+            scores = replace(scores, measures=claim_measures(estimate, observations, target))
 
         chosen = spread(len(test), KEPT_POINTS)
         rows = np.flatnonzero(np.isin(np.flatnonzero(tested), chosen))
