@@ -164,3 +164,20 @@ def test_a_study_counts_a_point_that_the_truth_lacks(truth, false):
     data = as_observations(y, 0.05, None, None)
     measures = claim_measures(driftlab.fit(data).estimate, data, target)
     assert measures == {"fixed_points": 1, "false_fixed_point": false}
+
+
+def test_a_second_order_drift_alone_has_fixed_points_and_plots():
+    fit = known(relaxing(3000, 0.1), lambda z: -4 * z[:, :1] - z[:, 1:], order=2)
+    (point,) = fit.fixed_points
+    assert point.rate == pytest.approx(0.5)
+    plt.close(fit.plot())
+
+
+def test_a_well_on_the_seam_of_a_circle_is_one_well_and_simulates_wrapped():
+    fit = driftlab.fit(5 * relaxing(4000, 0.05) % 360, 1, period=360)
+    (point,) = fit.fixed_points
+    assert min(point.x, 360 - point.x) < 5
+    assert fit.density(355) == pytest.approx(fit.density(5), rel=0.2)
+    path = fit.simulate(2000, seed=0, noise=True)
+    assert 0 <= path.min() < path.max() < 360
+    assert np.minimum(path, 360 - path).max() < 90

@@ -158,7 +158,7 @@ class FittedModel:
         """`states`, followed at order 2 by `velocities`."""
         if isinstance(self.estimate, results.HasStates):
             return self.estimate.states
-        return self._states_at(self.data.sample, None)[0]
+        return self.data.sample if self.order == 1 else self.data.with_velocities()
 
     def gives(self, part: str) -> bool:
         """Whether the method estimates something.

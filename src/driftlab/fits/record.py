@@ -48,6 +48,14 @@ class Record:
         """States (…, d or more) in the window that the data came in."""
         return wrap(x, self.periods, self.window_starts)
 
+    def with_velocities(self) -> Array:
+        """Values of the trace, each followed by its rough velocity: shape (k, 2d)."""
+        steps = np.diff(self.trace, axis=0)
+        timed = steps[:, 0] > 0
+        velocities = wrap(steps[timed, 1:], self.periods) / steps[timed, :1]
+        states = np.hstack([self.trace[:-1, 1:][timed], velocities])
+        return states[np.isfinite(states).all(axis=1)]
+
     @classmethod
     def of(cls, given: Observations, cleaned: Observations, labels: Labels) -> "Record":
         """The counts are those of the data as `given`. What is drawn is the `cleaned` data."""
