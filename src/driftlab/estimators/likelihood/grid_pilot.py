@@ -155,7 +155,9 @@ def find_walls(linear: Solved, lattice: Lattice | None, long_steps: bool) -> lis
         end, start, edge, quartile, median = depths[(QUANTILES * len(depths)).astype(int)]
         tail, near, far = start - end, quartile - start, median - start
         cut_off = tail < CUT_OFF * near + NOISE_TAIL * noise and fuzz < NOISE_HIDES * near
-        if not (cut_off or tail < SHORT_TAIL * far):
+        # Long steps vary little at the edge of any steep well, whatever σ does there.
+        short_tail = tail < SHORT_TAIL * far and noise < NOISE_HIDES * far and not long_steps
+        if not (cut_off or short_tail):
             continue
         # Choosing steps by the value before their start keeps its noise out of them.
         lag = 0 if long_steps else 1
