@@ -1,5 +1,6 @@
 """The free fit by the grid filter, where the pilot finds the Gaussian filter biased."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -24,7 +25,7 @@ from driftlab.statespace.scoring import LostError, maximise
 from driftlab.support.arrays import Array, thin
 
 INTERVALS = 28  # of the drift: such data shows no finer detail, and each costs time
-TOLERANCES = (20 * TOLERANCE, TOLERANCE)  # the first round only places the second's grid and priors
+TOLERANCES = (20 * TOLERANCE, TOLERANCE)  # the first round places the second's grid and priors
 POLE_GAP = 3e-3  # behind a wall, in standard deviations: σ is small at the wall, but not zero
 POWER_SD = 1.0  # of the prior for the power of the distance with which σ vanishes
 NO_NOISE = 1.0  # its sd, in widths of the cell at a wall
@@ -41,7 +42,7 @@ class GridSolved(Solved):
 
 
 def grid_fit(linear: Solved) -> GridSolved | None:
-    """None if the Gaussian filter needs no mending, or if this fails too."""
+    """The last round that converged. None if none did, or if the Gaussian filter will do."""
     problem, model = linear.problem, linear.solution.model
     if not grid_pilot.suits_grid(problem):
         return None
@@ -59,12 +60,12 @@ def grid_fit(linear: Solved) -> GridSolved | None:
     start = replace(linear.solution, model=replace(model, noise=noise))
     solved = GridSolved(problem, start, linear.typical_law, walls=tuple(walls))
     first_law = model.first_law if model.first_law.size else linear.typical_law
-    try:
+    best = None
+    with suppress(LostError):
         for tolerance in TOLERANCES:
             solved = _next_round(problem, solved, first_law, tolerance)
-    except LostError:
-        return None
-    return solved if solved.solution.converged else None
+            best = solved if solved.solution.converged else best
+    return best
 
 
 def _rescaled(linear: StateSpaceModel, variance: float, noise: float) -> StateSpaceModel:
