@@ -15,7 +15,7 @@ from driftlab.support.arrays import Array
 
 NODES_PER_MOVE = 2.5  # in one step's standard deviation: the chain's excess kurtosis is then 0.16
 LEAST_NODES, MOST_NODES = 64, 144  # a pass takes a time in the cube of their number
-MARGIN = 0.3  # beyond the values, in their standard deviations
+MARGIN = 0.1  # beyond the values, in their sd: in wider margins a trial drift could trap the state
 FINE = np.linspace(0, 1, 2001) ** 2 * (3 - 2 * np.linspace(0, 1, 2001))  # dense at both ends
 OUTER_BINS = 8  # for the values that noise carries through a wall
 
