@@ -27,17 +27,18 @@ REPEATED_SHARE = 0.1  # of the values, for their repeats to give the noise level
 SPIKES_LISTED = 3  # keeps the warning to a line
 
 
-def clean(observations: Observations) -> Observations:
+def clean(observations: Observations, keep_spikes: bool = False) -> Observations:
     """The data to fit, with what was done to it in `repairs`. A second call does nothing."""
     if observations.repairs is not None:
         return observations
     data = replace(observations.unwrapped(), repairs=Repairs())
     if data.complete:
-        data = _without_spikes(data)
+        data = data if keep_spikes else _without_spikes(data)
         return data if data.complete else _with_gaps_marked(data)
     if len(data.present().values) < 2:
         return data
-    data = _without_spikes(_with_repeats_averaged(data))
+    data = _with_repeats_averaged(data)
+    data = data if keep_spikes else _without_spikes(data)
     return _with_gaps_marked(_with_bursts_averaged(data))
 
 

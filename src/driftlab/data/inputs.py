@@ -1,6 +1,6 @@
 """From what a user holds in Python to `Observations`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
@@ -66,7 +66,8 @@ def timed_observations(
     if not steps.any():
         raise InputError("times: within each track they are all equal")
     if np.ptp(steps) <= EVEN_TOLERANCE * steps.mean():
-        return Observations(values, float(steps.mean()), bounds, block=block)
+        firsts = stamps[bounds[:-1]]
+        return Observations(values, float(steps.mean()), bounds, block=block, first_times=firsts)
     return Observations(values, float(np.median(steps[steps > 0])), bounds, stamps, block=block)
 
 
@@ -96,6 +97,17 @@ def with_known_noise(data: Observations, sd: Array) -> Observations:
         raise InputError("noise_sd: give each point one size of 0 or more, or one per coordinate")
     variances = np.broadcast_to(sd**2, data.values.shape) / data.averaged
     return with_side(data, replace(data.side or Side.empty(len(sd)), noise_variances=variances))
+
+
+def with_covariates(data: Observations, covariates: Mapping[str, Any]) -> Observations:
+    """Each covariate has a number for each value."""
+    columns = [per_point(given, data, f"covariates: {name}") for name, given in covariates.items()]
+    if any(column.shape[1] != 1 for column in columns):
+        raise InputError("covariates: each must be one column, with a number for each point")
+    side = data.side or Side.empty(len(data.values))
+    names = (*side.names, *map(str, covariates.keys()))
+    table = np.hstack([side.covariates, *columns])
+    return with_side(data, replace(side, covariates=table, names=names))
 
 
 def with_periods(data: Observations, period: Period) -> tuple[Observations, list[str]]:

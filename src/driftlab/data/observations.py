@@ -71,6 +71,7 @@ class Observations:
         window_starts: Where the turn that the values arrived in begins, once they are unwrapped.
         centred: Whether each track's own mean has been subtracted.
         side: Each value's known noise variance and covariates, if there are any.
+        first_times: When each track began, if times were given and proved to be evenly spaced.
 
     Example:
         Two tracks of six points, and their means in pairs:
@@ -93,6 +94,7 @@ class Observations:
     window_starts: tuple[float, ...] = ()
     centred: bool = False
     side: Side | None = None
+    first_times: Array | None = None
 
     @property
     def repaired(self) -> Repairs:
@@ -135,6 +137,15 @@ class Observations:
     def clock(self) -> Array:
         """The time of every value. Only differences within a track have a meaning."""
         return np.arange(len(self.values)) * self.dt if self.stamps is None else self.stamps
+
+    def given_times(self) -> Array:
+        """The time of every value on the user's clock. It is lost once tracks are cut."""
+        if self.stamps is not None:
+            return self.stamps
+        firsts = (
+            0.0 if self.first_times is None else np.repeat(self.first_times, np.diff(self.bounds))
+        )
+        return firsts + np.concatenate(self.times)
 
     def steps(self) -> Array:
         """The time from each value to the next: infinite from one track to another."""
@@ -208,6 +219,7 @@ class Observations:
             bounds=bounds_of(lengths),
             stamps=None if data.stamps is None else fixed_means(data.stamps, data.bounds, size),
             side=regrouped(data.side, lambda table: fixed_means(table, data.bounds, size), size),
+            first_times=None,
             averaged=block,
             block=block,
             longest_step=np.inf,  # the long gaps have ended tracks already

@@ -13,6 +13,7 @@ from driftlab.data.cleaning import clean
 from driftlab.data.observations import Observations
 from driftlab.estimators.results import Estimate
 from driftlab.estimators.settings import Settings
+from driftlab.support.errors import InputError
 
 S = TypeVar("S", bound=Settings)
 
@@ -30,6 +31,13 @@ def _needs_nothing() -> None:
     """Most estimators run on driftlab's own dependencies."""
 
 
+def _clean(observations: Observations, settings: Settings) -> Observations:
+    """For an estimator that takes no covariates."""
+    if observations.side and observations.side.names:
+        raise InputError("covariates: only a formula can use them, so give `drift` or `diffusion`")
+    return clean(observations)
+
+
 @dataclass(frozen=True)
 class Estimator(Generic[S]):
     """A method of estimation, with all that Python, the command line and studies need of it.
@@ -45,6 +53,7 @@ class Estimator(Generic[S]):
         results: The dataclasses that `function` returns, each under the name that it has in a
             saved fit. One that is slow to import may be given as "package.module:Class".
         check_installation: Raises `SetupError` if an optional dependency is missing.
+        prepare: Cleans the observations, given the checked settings. A second call does nothing.
         orders: Those of the dynamics that it can fit. An estimate of order 2 has `order = 2`, and
             its drift takes states (x, v) of shape (n, 2d).
     """
@@ -59,6 +68,7 @@ class Estimator(Generic[S]):
     ) = None
     results: Mapping[str, type | str] = field(default_factory=dict)
     check_installation: Callable[[], None] = _needs_nothing
+    prepare: Callable[[Observations, S], Observations] = _clean
     orders: tuple[int, ...] = (1,)
 
     @property
@@ -73,14 +83,14 @@ class Estimator(Generic[S]):
     def fit(self, observations: Observations, rng: Generator, /, **settings: object) -> Estimate:
         """Check the settings, clean the observations, and fit them."""
         checked = self.settings.check(settings)
-        return self.function(clean(observations), rng, checked)
+        return self.function(self.prepare(observations, checked), rng, checked)
 
     def fit_many(
         self, series: Sequence[Observations], rngs: Sequence[Generator], /, **settings: object
     ) -> list[Estimate]:
         """What `fit` would give for each series, with its own generator."""
         checked = self.settings.check(settings)
-        cleaned = [clean(observations) for observations in series]
+        cleaned = [self.prepare(observations, checked) for observations in series]
         if self.function_many is None:
             return [self.function(data, rng, checked) for data, rng in zip(cleaned, rngs)]
         return list(self.function_many(cleaned, rngs, checked))

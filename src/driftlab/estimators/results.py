@@ -5,7 +5,9 @@ Throughout, `x` has shape (n, d). For a result of order 2 it has shape (n, 2d): 
 then their velocities.
 """
 
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Protocol, runtime_checkable
 
 from driftlab.models.dynamics import Dynamics
@@ -13,6 +15,34 @@ from driftlab.models.memory import NoiseMemory
 from driftlab.support.arrays import Array
 
 Info = dict[str, bool | int | float | str]
+
+
+@dataclass(frozen=True)
+class ParameterEstimate:
+    name: str
+    estimate: float
+    se: float  # 0 if it was fixed, and infinite if the data cannot tell it from another
+    low: float  # of its 95% interval
+    high: float
+
+
+@dataclass(frozen=True)
+class LogLikelihood:
+    """The height of a fit's likelihood. Two can be compared if `data` and `basis` agree."""
+
+    value: float  # of a density in the data's units, given the first value of each track
+    freedom: float  # the number of parameters; under a prior, their effective number
+    count: int  # of the values or block means of which it is the density
+    data: str  # a checksum
+    basis: str  # how the data was read, such as "means of 4 values"
+
+    @property
+    def aic(self) -> float:
+        return 2 * (self.freedom - self.value)
+
+    @property
+    def bic(self) -> float:
+        return self.freedom * math.log(self.count) - 2 * self.value
 
 
 @runtime_checkable
@@ -118,6 +148,38 @@ class HasDynamics(Protocol):
         """The fitted equation, which can be simulated."""
 
 
+@runtime_checkable
+class HasLikelihood(Protocol):
+    @property
+    def likelihood(self) -> LogLikelihood | None:
+        """What `driftlab.compare` ranks fits by. A fit of format 1 has none."""
+
+
+@runtime_checkable
+class HasParameters(Protocol):
+    @property
+    def parameters(self) -> Sequence[ParameterEstimate]:
+        """The named parameters of a formula."""
+
+
+@runtime_checkable
+class HasEquation(Protocol):
+    @property
+    def equation(self) -> Sequence[str]:
+        """A formula for each component of the drift, with numbers. Empty if the drift is free."""
+
+
+@runtime_checkable
+class HasCovariates(Protocol):
+    @property
+    def covariates(self) -> Sequence[str]:
+        """The names of further inputs. Their values may follow the state in `x`, in this order."""
+
+    @property
+    def usual_covariates(self) -> Array:
+        """The values that they have where none follow."""
+
+
 def order_of(estimate: Estimate) -> int:
     return 2 if isinstance(estimate, HasOrder) and estimate.order == 2 else 1
 
@@ -138,4 +200,7 @@ PARTS: dict[str, type] = {
     "states": HasStates,
     "innovations": HasInnovations,
     "dynamics": HasDynamics,
+    "likelihood": HasLikelihood,
+    "parameters": HasParameters,
+    "equation": HasEquation,
 }

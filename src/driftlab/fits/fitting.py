@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import numpy as np
 
-from driftlab.data.cleaning import clean
 from driftlab.data.inputs import (
     Period,
     as_observations,
     column_names,
     is_timed_in_seconds,
     per_point,
+    with_covariates,
     with_known_noise,
     with_periods,
 )
@@ -35,6 +35,7 @@ def fit(
     method: Method | None = None,
     block: int | Literal["auto"] | None = None,
     period: Period = None,
+    covariates: Mapping[str, Any] | None = None,
     seed: int = 0,
     **settings: object,
 ) -> Fit:
@@ -53,9 +54,13 @@ def fit(
         block: The number of points per block mean. If omitted it is chosen from the data.
         period: For values that wrap round, such as 360: one, or one for each coordinate with None
             for those on a line. If omitted, plain wrapping is recognised; False turns that off.
+        covariates: Other measured quantities that a formula names, each with a number for each
+            point: a dictionary or a DataFrame.
         seed: For methods that draw at random.
         **settings: The method's settings. The likelihood takes `order`, `exposure`, and a known
-            `noise_sd`: a number, one for each coordinate, or one for each point.
+            `noise_sd`: a number, one for each coordinate, or one for each point. It also takes
+            formulas for the `drift` and the `diffusion`, in which any unknown name is a
+            parameter, and `start`, `bounds` and `fixed` for those by name.
 
     Raises:
         InputError: If the data or a setting cannot be used. The message says why.
@@ -78,6 +83,8 @@ def fit(
         time_unit = "s" if is_timed_in_seconds(y, dt, times) else None
         labels = Labels(column_names(y), time_unit)
     observations, notes = with_periods(observations, period)
+    if covariates is not None:
+        observations = with_covariates(observations, covariates)
     if method is None or (isinstance(method, str) and method in METHODS):
         observations = _with_noise_per_point(observations, settings)
     return fit_observations(observations, method, seed, settings, labels._replace(notes=notes))
@@ -91,9 +98,12 @@ def fit_observations(
     labels: Labels,
 ) -> Fit:
     if method is None:
-        method = "likelihood" if observations.dimension <= LIKELIHOOD_DIMENSIONS else "network"
+        has_formula = bool({"drift", "diffusion"} & settings.keys())
+        is_small = observations.dimension <= LIKELIHOOD_DIMENSIONS
+        method = "likelihood" if is_small or has_formula else "network"
     estimator = resolve(method)
-    cleaned = clean(observations)  # the record, too, needs to know what was done
+    # The record, too, needs to know what cleaning did.
+    cleaned = estimator.prepare(observations, estimator.settings.check(settings))
     estimate = estimator.fit(cleaned, np.random.default_rng(seed), **settings)
     shown = replace(cleaned, values=cleaned.wrapped(cleaned.values))
     record = Record.of(observations, shown, labels)

@@ -1,8 +1,9 @@
 """The numbers that follow from an estimate. `result.Fit` adds its files, figures and text."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, astuple, dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +16,9 @@ from driftlab.models.invariant import circle_log_density, log_density, running_i
 from driftlab.models.memory import measurement_noise
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, unknown
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 INTEGRATION_POINTS = 4001  # many to each cell of the finest spline
 
@@ -40,22 +44,29 @@ class FittedModel:
         """1 if the drift is a velocity, and 2 if it is an acceleration."""
         return results.order_of(self.estimate)
 
-    def drift(self, x: ArrayLike, *, v: ArrayLike | None = None) -> Array:
+    def drift(self, x: ArrayLike, *, v: ArrayLike | None = None, **covariates: ArrayLike) -> Array:
         """b(x), in the shape of x. At order 2 it is the acceleration b(x, v).
 
         Args:
             x: States, in any shape. In d > 1 dimensions the last axis holds the coordinates.
             v: At order 2, velocities that broadcast against x. They are 0 if omitted.
+            **covariates: Values of `t` and of a formula's covariates, which broadcast against x.
+                One that is omitted has its mean over the data.
 
         Example:
             >>> fit.drift([-1.0, 0.0, 1.0]).shape
             (3,)
         """
-        z, shape = self._states_at(x, v)
+        z, shape = self._inputs_at(x, v, covariates)
         return _reshaped(self.estimate.drift(z), shape)
 
     def band(
-        self, x: ArrayLike, level: float = 0.95, *, v: ArrayLike | None = None
+        self,
+        x: ArrayLike,
+        level: float = 0.95,
+        *,
+        v: ArrayLike | None = None,
+        **covariates: ArrayLike,
     ) -> tuple[Array, Array]:
         """Pointwise lower and upper bounds on b(x), each in the shape of x.
 
@@ -63,6 +74,7 @@ class FittedModel:
             x: States, as for `drift`.
             level: The probability that the band holds the drift at any one point.
             v: Velocities, as for `drift`.
+            **covariates: As for `drift`.
 
         Example:
             >>> lower, upper = fit.band([0.0, 1.0], level=0.9)
@@ -71,16 +83,19 @@ class FittedModel:
             raise InputError(f"level: must lie between 0 and 1, such as 0.95, not {level!r}")
         if not isinstance(self.estimate, results.HasBand):
             raise self._lacks("band")
-        z, shape = self._states_at(x, v)
+        z, shape = self._inputs_at(x, v, covariates)
         lower, upper = self.estimate.band(z, level)
         return _reshaped(lower, shape), _reshaped(upper, shape)
 
-    def diffusion(self, x: ArrayLike, *, v: ArrayLike | None = None) -> Array:
+    def diffusion(
+        self, x: ArrayLike, *, v: ArrayLike | None = None, **covariates: ArrayLike
+    ) -> Array:
         """σ(x). In d > 1 dimensions, a lower triangular matrix at each point.
 
         Args:
             x: States, as for `drift`.
             v: Velocities, as for `drift`.
+            **covariates: As for `drift`.
 
         Example:
             >>> D = fit.diffusion(0.5) ** 2 / 2
@@ -88,7 +103,7 @@ class FittedModel:
         if not isinstance(self.estimate, results.HasDiffusion):
             raise self._lacks("diffusion")
         d = self.data.dimension
-        z, shape = self._states_at(x, v)
+        z, shape = self._inputs_at(x, v, covariates)
         return _reshaped(self.estimate.diffusion(z), shape if d == 1 else (*shape, d))
 
     @property
@@ -142,6 +157,56 @@ class FittedModel:
         if not isinstance(self.estimate, results.HasInputs):
             raise self._lacks("inputs", giver="the likelihood method or the default network")
         return dict(self.estimate.inputs)
+
+    @property
+    def covariates(self) -> list[str]:
+        """The names of a formula's inputs beside the state, `t` among them."""
+        has_some = isinstance(self.estimate, results.HasCovariates)
+        return list(self.estimate.covariates) if has_some else []  # type: ignore[attr-defined]
+
+    @property
+    def parameters(self) -> "pd.DataFrame":
+        """A formula's parameters by name: `estimate`, `se`, and a 95% interval `low` to `high`.
+
+        Example:
+            >>> rate = driftlab.fit(y, 0.01, drift="-k*x").parameters.loc["k", "estimate"]
+        """
+        import pandas as pd
+
+        if not isinstance(self.estimate, results.HasParameters):
+            raise self._lacks("parameters", giver="a fit with a formula for `drift` or `diffusion`")
+        columns = [field.name for field in fields(results.ParameterEstimate)]
+        rows = map(astuple, self.estimate.parameters)
+        return pd.DataFrame(rows, columns=columns).set_index("name")
+
+    @property
+    def equation(self) -> list[str]:
+        """The drift as a formula for each coordinate, which `driftlab.simulate` accepts."""
+        if not isinstance(self.estimate, results.HasEquation) or not self.estimate.equation:
+            raise self._lacks("equation", giver='a formula for `drift`, or method="equation",')
+        return list(self.estimate.equation)
+
+    @property
+    def likelihood(self) -> results.LogLikelihood:
+        """The log-likelihood, with the number of parameters and what it was computed from."""
+        if not isinstance(self.estimate, results.HasLikelihood) or not self.estimate.likelihood:
+            raise self._lacks("log-likelihood", giver="a new fit by the likelihood method")
+        return self.estimate.likelihood
+
+    @property
+    def log_likelihood(self) -> float:
+        """Of the values or their block means, in the data's units, given each track's first."""
+        return self.likelihood.value
+
+    @property
+    def aic(self) -> float:
+        """Akaike's criterion: lower is better. `driftlab.compare` ranks fits by it."""
+        return self.likelihood.aic
+
+    @property
+    def bic(self) -> float:
+        """Schwarz's criterion, which charges more for each parameter."""
+        return self.likelihood.bic
 
     @property
     def states(self) -> Array:
@@ -247,6 +312,9 @@ class FittedModel:
 
         if not isinstance(self.estimate, results.HasDynamics):
             raise self._lacks("diffusion to simulate")
+        if self.covariates:
+            names = ", ".join(self.covariates)
+            raise InputError(f"this fit depends on {names}, and so cannot be simulated by itself")
         d = self.data.dimension
         dt = self.data.dt if dt is None else dt
         n, count = check_size(dt, n, paths, d)
@@ -312,6 +380,25 @@ class FittedModel:
         except ValueError:
             raise InputError(f"v: its shape does not go with that of x, {np.shape(x)}") from None
         return np.hstack([part.reshape(-1, d) for part in parts]), parts[0].shape
+
+    def _inputs_at(
+        self, x: ArrayLike, v: ArrayLike | None, covariates: Mapping[str, ArrayLike]
+    ) -> tuple[Array, tuple[int, ...]]:
+        """The same, followed by the covariates if any is given."""
+        z, shape = self._states_at(x, v)
+        if not covariates:
+            return z, shape
+        for name in covariates.keys() - set(self.covariates):
+            raise InputError(unknown("covariate", name, self.covariates))
+        assert isinstance(self.estimate, results.HasCovariates)
+        values = dict(zip(self.covariates, self.estimate.usual_covariates)) | dict(covariates)
+        axis = shape[-1:] if self.data.dimension > 1 else ()  # that of the coordinates
+        rows = np.arange(len(z)).reshape(shape[: len(shape) - len(axis)])
+        try:
+            rows, *columns = np.broadcast_arrays(rows, *values.values())
+        except ValueError:
+            raise InputError(f"the covariates' shapes do not go with that of x, {shape}") from None
+        return np.column_stack([z[rows.ravel()], *map(np.ravel, columns)]), (*rows.shape, *axis)
 
     def _per_coordinate(self, values: Array) -> float | Array:
         return float(values[0]) if self.data.dimension == 1 else values

@@ -15,6 +15,7 @@ from numba.extending import overload
 from numpy.typing import NDArray
 
 from driftlab.models.packed import NEAREST, PackedAxis
+from driftlab.models.tape_kernels import backwards, forwards
 
 Array = NDArray[np.float64]
 Packed = Any  # a named tuple of numbers and arrays, from a field's `packed`
@@ -139,7 +140,35 @@ def features_gradient(field: Packed, z: Any, weight: float, out: Array) -> None:
         out[field.owners[k], k] += weight * feature(field, k)
 
 
+@helper
+def run_formulas(field: Packed, z: Any) -> None:
+    values, size = field.work[0], field.argument_map.shape[1]
+    for j in range(min(len(z), field.inputs)):
+        values[j] = field.argument_map[0, j] + field.argument_map[1, j] * z[j] if j < size else z[j]
+    forwards(field.operations, values, field.work[1])
+
+
+def formulas_value(field: Packed, z: Any, out: Array) -> None:
+    run_formulas(field, z)
+    for j in range(len(out)):
+        out[j] = field.result_map[0, j] + field.result_map[1, j] * field.work[0, field.results[j]]
+
+
+def formulas_gradient(field: Packed, z: Any, weight: float, out: Array) -> None:
+    run_formulas(field, z)
+    values, slopes, adjoints = field.work[0], field.work[1], field.work[2]
+    for j in range(len(out)):
+        adjoints[field.results[j]] = weight * field.result_map[1, j]
+        sweep = field.sweeps[field.sweep_bounds[j] : field.sweep_bounds[j + 1]]
+        backwards(field.operations, sweep, values, slopes, adjoints)
+        for k in range(len(field.sizes)):
+            register = np.uint64(field.inputs + k)
+            out[j, k] += field.sizes[k] * adjoints[register]
+            adjoints[register] = 0.0
+
+
 KINDS = {
+    "PackedFormulas": (formulas_value, formulas_gradient),
     "PackedSpline": (spline_value, spline_gradient),
     "PackedFeatures": (features_value, features_gradient),
 }

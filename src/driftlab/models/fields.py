@@ -42,6 +42,16 @@ class Affine:
     shift: Array
     scale: Array
 
+    @classmethod
+    def identity(cls, size: int) -> Self:
+        return cls(np.zeros(size), np.ones(size))
+
+    def after(self, first: "Affine") -> "Affine":
+        return Affine(self(first.shift), self.scale * first.scale)
+
+    def inverted(self) -> "Affine":
+        return Affine(-self.shift / self.scale, 1 / self.scale)
+
     def __call__(self, u: Array) -> Array:
         return self.shift + self.scale * u
 

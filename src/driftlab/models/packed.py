@@ -31,3 +31,15 @@ class PackedFeatures(NamedTuple):
     owners: Array
     coefficients: Array
     values: Array  # room for the functions' values
+
+
+class PackedFormulas(NamedTuple):
+    operations: Array  # these four are a `Tape`'s
+    results: Array
+    sweeps: Array
+    sweep_bounds: Array
+    inputs: int  # the state's entries and the covariates
+    argument_map: Array  # a row of shifts and a row of scales
+    result_map: Array
+    sizes: Array
+    work: Array  # rows of the registers' values, slopes and adjoints

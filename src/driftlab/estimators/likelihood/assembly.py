@@ -1,5 +1,6 @@
 """From a solution in the filter's units to the result in the data's."""
 
+import zlib
 from dataclasses import replace
 
 import numpy as np
@@ -12,12 +13,13 @@ from driftlab.estimators.likelihood.families import TENSOR_INPUTS, drift_units
 from driftlab.estimators.likelihood.linear import Solved
 from driftlab.estimators.likelihood.misfit import misfit
 from driftlab.estimators.likelihood.problem import SAMPLE
-from driftlab.estimators.results import Info
+from driftlab.estimators.results import Info, LogLikelihood
 from driftlab.models.diffusion import ScaleDiffusion, log_sigma_outputs
 from driftlab.models.dynamics import Dynamics
 from driftlab.models.fields import Affine
 from driftlab.models.kinds import Fitted
 from driftlab.models.memory import NoiseMemory
+from driftlab.models.parametric import ParametricField
 from driftlab.statespace.scoring import Solution
 from driftlab.support.arrays import Array, thin
 
@@ -25,6 +27,7 @@ KEPT_INNOVATIONS = 2**15
 BOXES_PER_SD = 8  # a visited state is kept from each
 VISITED_STATES = 2**17  # that are sorted into boxes
 PROBES = 256
+CHECKED_VALUES = 2**16  # that tell one set of data from another
 DOUBT = 0.3  # of a drift's unit, at one standard deviation from all data
 NEGLIGIBLE = 1e-10  # of the largest variance of the drift's parameters
 COARSE = 1.5  # relaxation times in one step
@@ -42,10 +45,14 @@ def assemble(solved: Solved) -> StateSpaceFit:
     circles = tuple(
         period if circle else None for period, circle in zip(problem.data.periods, problem.circles)
     )
-    unresolved = [each.unresolved_variance() for each in solution.posteriors[: model.dimension]]
+    is_formula = isinstance(model.drift, ParametricField)
+    free_outputs = [] if is_formula else solution.posteriors[: model.dimension]
+    unresolved = [each.unresolved_variance() for each in free_outputs] or [0.0]
     return StateSpaceFit(
         Dynamics(drift, diffusion, model.order, circles),
-        drift_errors=_drift_errors(solution, per_time.scale),
+        drift_errors=_joint_errors(solution)
+        if is_formula
+        else _drift_errors(solution, per_time.scale),
         unresolved_sd=per_time.scale * np.sqrt(unresolved),
         reach=_reach(solved, units, per_time.scale),
         noise_sd=_noise_sd(solved),
@@ -54,14 +61,33 @@ def assemble(solved: Solved) -> StateSpaceFit:
         info=_info(solved),
         warnings=_warnings(solved),
         noise_memory=_noise_memory(solved),
-        misfit=misfit(solved),
+        misfit=None if problem.covariates.size else misfit(solved),
+        likelihood=_log_likelihood(solved),
     )
+
+
+def _log_likelihood(solved: Solved) -> LogLikelihood:
+    problem, solution, data = solved.problem, solved.solution, solved.problem.data
+    count = np.count_nonzero(~np.isnan(solution.last.innovations[:, 0]))
+    if solution.model.first_law.size:
+        count += np.count_nonzero(np.isinf(problem.blocks.steps))
+    to_data_units = solved.log_cell_sizes + count * np.log(problem.position.scale).sum()
+    sample = np.nan_to_num(thin(data.values, at_most=CHECKED_VALUES))
+    checksum = zlib.crc32(np.r_[sample.ravel(), len(data.values), data.dt].tobytes())
+    basis = [f"{count:,} values" if problem.size == 1 else f"{count:,} means of {problem.size}"]
+    if solved.log_cell_sizes:
+        basis.append("on a grid")
+    if not problem.settings.robust:
+        basis.append("with outliers at full weight")
+    value = float(solution.log_likelihood - to_data_units)
+    return LogLikelihood(value, solution.freedom, int(count), f"{checksum:08x}", " ".join(basis))
 
 
 def _shrunk(solved: Solved) -> Fitted:
     """The drift scales with σ². Where that is in doubt, too large costs more than too small."""
     solution, model = solved.solution, solved.solution.model
-    if model.order == 2:
+    has_formula = any(isinstance(each, ParametricField) for each in (model.drift, model.diffusion))
+    if model.order == 2 or has_formula:
         return model.drift
     theta, d = model.drift.theta.copy(), model.dimension
     mean_gradient = model.diffusion.gradient(solved.states).mean(axis=0)
@@ -83,6 +109,13 @@ def _drift_errors(solution: Solution, units: Array) -> Array:
         errors[part] = unit * axes[:, kept] * np.sqrt(variances[kept])
         columns.append(errors)
     return np.hstack(columns)
+
+
+def _joint_errors(solution: Solution) -> Array:
+    """Of a formula's θ, which is the same in any units."""
+    drift = solution.model.slices["drift"]
+    variances, axes = np.linalg.eigh(solution.covariance[drift, drift])
+    return axes * np.sqrt(variances.clip(0))
 
 
 def _reach(solved: Solved, units: Affine, drift_unit: Array) -> Reach:

@@ -24,8 +24,7 @@ MAX_MEMORY_DIMENSION = 4  # beyond which the filter is too slow to try it
 
 def best_fit(data: Observations, settings: LikelihoodSettings) -> Solved:
     order = settings.order or 1
-    rate = float(data.scales.rate.max())
-    problem = Problem.of(data, settings, rate, block_size(data, rate, 1, settings.max_block))
+    problem = _first_problem(data, settings)
     linear = solve_linear(problem, Structure(order))
     exact = grid_fit(linear)
     if exact and exact.explains_the_data:
@@ -51,6 +50,17 @@ def best_fit(data: Observations, settings: LikelihoodSettings) -> Solved:
             if rival.merit > simplest.merit + LEAST_GAIN:
                 return finish(rival)
     return exact or finish(simplest)
+
+
+def simplest_fit(data: Observations, settings: LikelihoodSettings) -> Solved:
+    """With white noise and the Gaussian filter, whatever its innovations show."""
+    problem = _first_problem(data, settings)
+    return solve_free(solve_linear(problem, Structure(settings.order or 1)), TRIAL_PASSES)
+
+
+def _first_problem(data: Observations, settings: LikelihoodSettings) -> Problem:
+    rate = float(data.scales.rate.max())
+    return Problem.of(data, settings, rate, block_size(data, rate, 1, settings.max_block))
 
 
 def _richer(problem: Problem, innovations: Array) -> list[Structure]:

@@ -5,11 +5,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from driftlab.estimators.results import Info
+from driftlab.estimators.results import Info, LogLikelihood, ParameterEstimate
 from driftlab.models.dynamics import Dynamics
 from driftlab.models.features import FeatureField
 from driftlab.models.fields import FittedField
 from driftlab.models.memory import NoiseMemory
+from driftlab.models.parametric import ParametricField
 from driftlab.support.arrays import Array
 
 VALUES_AT_A_TIME = 2**22  # of the arrays behind a band
@@ -37,7 +38,7 @@ class Reach:
 
     def unknown(self, z: Array) -> Array:
         """A standard deviation for each component, which grows with the distance from the data."""
-        offsets = (z[:, None] - self.visited) / self.spread
+        offsets = (z[:, None, : len(self.spread)] - self.visited) / self.spread
         away = (np.sqrt((offsets**2).sum(axis=2).min(axis=1, keepdims=True)) - self.nearby).clip(0)
         return away * (1 + away) * self.doubt
 
@@ -57,6 +58,7 @@ class StateSpaceFit:
     warnings: list[str]
     noise_memory: NoiseMemory | None = None
     misfit: str | None = None
+    likelihood: LogLikelihood | None = None
 
     @property
     def order(self) -> int:
@@ -99,3 +101,21 @@ class StateSpaceFit:
     def _variance(self, x: Array) -> Array:
         unknown = self.reach.unknown(self.reach.nearest_turn(x))
         return (self.deviations(x) ** 2).sum(axis=0) + unknown**2 + self.unresolved_sd**2
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FormulaFit(StateSpaceFit):
+    """A list of formulas is empty if its field was fitted freely."""
+
+    parameters: list[ParameterEstimate]
+    parameter_covariance: Array
+    formulas: list[str]  # of the drift, as they were given
+    diffusion_formulas: list[list[str]]
+    equation: list[str]  # the same, with the estimates in place of the parameters
+    diffusion_equation: list[list[str]]
+    covariates: list[str]
+
+    @property
+    def usual_covariates(self) -> Array:
+        fields = (self.dynamics.drift, getattr(self.dynamics.diffusion, "field", None))
+        return next(field.covariates for field in fields if isinstance(field, ParametricField))

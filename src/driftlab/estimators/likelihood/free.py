@@ -30,18 +30,18 @@ def solve_free(solved: Solved, max_passes: int = MAX_PASSES, keep_blocks: bool =
     With `keep_blocks`, its likelihood stays comparable with that of the fit that it starts from.
     """
     for _ in range(ROUNDS):
-        too_fast = not keep_blocks and _is_too_fast(solved)
+        too_fast = not keep_blocks and is_too_fast(solved)
         if too_fast and solved.solution.model.dynamics.size > TENSOR_INPUTS:
             solved, too_fast = _on_shorter_blocks(solved), False
         before, solved = solved, _next_round(solved, max_passes, too_fast)
-        if _is_settled(before, solved) and (keep_blocks or not _is_too_fast(solved)):
+        if _is_settled(before, solved) and (keep_blocks or not is_too_fast(solved)):
             break
     return solved
 
 
 def finish(solved: Solved) -> Solved:
     """Go on, if it was stopped early or its blocks are too long."""
-    return solve_free(solved) if not solved.solution.converged or _is_too_fast(solved) else solved
+    return solve_free(solved) if not solved.solution.converged or is_too_fast(solved) else solved
 
 
 def _on_shorter_blocks(solved: Solved) -> Solved:
@@ -68,7 +68,7 @@ def _next_round(simpler: Solved, max_passes: int, too_fast: bool) -> Solved:
     likelihood = problem.filter(simpler.typical_law, family.points)
     tolerance = TOLERANCE * model.order * model.dimension
     solution = maximise(likelihood, model, priors, tolerance, max_passes)
-    return Solved(problem, solution, simpler.typical_law, simpler.rounds + 1)
+    return Solved(problem, solution, simpler.typical_law, simpler.rounds + 1, likelihood)
 
 
 def _is_settled(before: Solved, after: Solved) -> bool:
@@ -89,7 +89,7 @@ def _drift_may_bend(solved: Solved) -> bool:
     return bool(np.log(dynamics.variance(solved.states)).std() > VARYING_DIFFUSION)
 
 
-def _is_too_fast(solved: Solved) -> bool:
+def is_too_fast(solved: Solved) -> bool:
     """For its blocks and steps. The pilot's rate is that of a linear drift, and can miss much."""
     if not solved.rounds:
         return False

@@ -37,6 +37,12 @@ class GridSolved(Solved):
     walls: tuple[Wall, ...] = ()
 
     @property
+    def log_cell_sizes(self) -> float:
+        assert isinstance(self.likelihood, GridFilter)
+        counted = ~np.isnan(self.solution.last.innovations[:, 0])
+        return float(np.log(self.likelihood.bin_widths[counted]).sum())
+
+    @property
     def explains_the_data(self) -> bool:
         return grid_pilot.has_little_memory(self, NO_MEMORY)
 
@@ -102,7 +108,8 @@ def _next_round(
     noise_sd = float(np.sqrt(solution.model.noise[0]))
     moved = tuple(_moved(wall, likelihood, placement, noise_sd) for wall in walls)
     solution = replace(solution, model=_placed(solution.model, placement))
-    return GridSolved(problem, solution, earlier.typical_law, earlier.rounds + 1, moved)
+    likelihood = replace(likelihood, grid=replace(grid, edges=placement(grid.edges)))
+    return GridSolved(problem, solution, earlier.typical_law, earlier.rounds + 1, likelihood, moved)
 
 
 def _moved(wall: Wall, likelihood: GridFilter, placement: Affine, noise_sd: float) -> Wall:

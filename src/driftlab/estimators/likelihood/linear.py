@@ -11,7 +11,7 @@ from driftlab.estimators.likelihood.families import TENSOR_INPUTS, Family
 from driftlab.estimators.likelihood.problem import SAMPLE, Problem
 from driftlab.models.diffusion import log_sigma_outputs
 from driftlab.models.dynamics import fastest_rate
-from driftlab.statespace.model import StateSpaceModel
+from driftlab.statespace.model import Likelihood, Pass, StateSpaceModel
 from driftlab.statespace.scoring import Solution, maximise
 from driftlab.support.arrays import Array, thin
 
@@ -35,6 +35,17 @@ class Solved:
     solution: Solution
     typical_law: Array
     rounds: int = 0  # of free fits so far
+    likelihood: Likelihood | None = None  # that of the last of them
+
+    def run(self, model: StateSpaceModel) -> Pass:
+        """Another model's likelihood, on the same terms."""
+        assert self.likelihood is not None
+        return self.likelihood(model)
+
+    @property
+    def log_cell_sizes(self) -> float:
+        """What turns the log-likelihood into that of a density in the blocks' units."""
+        return 0.0
 
     @property
     def structure(self) -> Structure:

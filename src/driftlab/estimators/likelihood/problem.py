@@ -127,6 +127,11 @@ class Problem:
         means = _blocks(replace(data, values=table), self.settings, self.size)
         return data.side.with_table(means.values, means.counts)
 
+    @property
+    def covariates(self) -> Array:
+        """Their mean over each block, in their own units."""
+        return np.empty((len(self.blocks.values), 0)) if self.side is None else self.side.covariates
+
     def state_units(self, order: int) -> Affine:
         """From the filter's state to the data's."""
         if order == 1:
@@ -140,7 +145,7 @@ class Problem:
         run = GaussianFilter(self.blocks, rate, typical_law, centred, robust, points)
         if self.side is not None and self.side.noise_variances.size:
             run = replace(run, known_noise=self.side.noise_variances / self.position.scale**2)
-        return run
+        return replace(run, covariates=self.covariates) if self.covariates.size else run
 
     def priors(self, model: StateSpaceModel, drift: list[Prior], diffusion: list[Prior]) -> Priors:
         """From a mixture for each output of the two fields. The measurement gets only bounds."""

@@ -7,6 +7,7 @@ from annotated_types import Ge, Le
 from driftlab.estimators.settings import Count, NonNegative, Settings
 from driftlab.statespace.priors import DriftPrior
 
+Formula = str | float
 CALIBRATED = DriftPrior()
 
 
@@ -18,3 +19,18 @@ class LikelihoodSettings(Settings):
     cells: Annotated[int, Ge(4), Le(200)] | None = None  # per axis of the drift
     max_block: Count | None = None  # in measured points; the method finds its own block size
     prior: DriftPrior = CALIBRATED  # of a drift with one or two inputs
+    # Formulas, in which any unknown name is a parameter. One that is left out is fitted freely.
+    drift: Formula | list[Formula] | None = None
+    diffusion: Formula | list[Formula] | list[list[Formula]] | None = None
+    start: dict[str, float] | None = None
+    bounds: dict[str, tuple[float | None, float | None]] | None = None
+    fixed: dict[str, float] | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether this asks for plain maximum likelihood, of every value as it was measured."""
+        return self.noise_sd == 0 and not self.robust
+
+    @property
+    def has_formulas(self) -> bool:
+        return self.drift is not None or self.diffusion is not None

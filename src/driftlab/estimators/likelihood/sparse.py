@@ -44,6 +44,7 @@ class Regression(NamedTuple):
     fitted: Array  # (n, outputs)
     residuals: Array  # (n, outputs)
     variances: Array  # (outputs,)
+    blocks: Array  # (n,): the one in the middle of each row
 
 
 class Terms(NamedTuple):
@@ -83,7 +84,7 @@ def free_family(
     """After a first, linear fit, σ seems to vary wherever the drift is wrong: it stays constant."""
     model, d = earlier.model, earlier.model.dimension
     states = thin(earlier.last.states, at_most=4 * SAMPLE)
-    drift_rows, diffusion_rows = _regressions(problem, earlier, rate)
+    drift_rows, diffusion_rows = regressions(problem, earlier, rate)
     dictionary = Dictionary.of(states, problem.state_circles(states.shape[1]))
     normal = NormalEquations.of(dictionary, drift_rows)
     units = drift_units(model, states, states.std(axis=0))
@@ -123,9 +124,7 @@ def free_family(
     return Family(field_of(drift), field_of(diffusion), drift_priors, diffusion_priors)
 
 
-def _regressions(
-    problem: Problem, solution: Solution, rate: float
-) -> tuple[Regression, Regression]:
+def regressions(problem: Problem, solution: Solution, rate: float) -> tuple[Regression, Regression]:
     """Of the drift, and of the logarithms of σ."""
     model, last = solution.model, solution.last
     follows = np.flatnonzero(~np.isnan(last.innovations[:, 0]))
@@ -137,18 +136,19 @@ def _regressions(
     z = last.states[follows[firsts] - 1]
     durations = np.add.reduceat(steps, firsts)
     counts = np.diff(firsts, append=len(follows)).astype(float)
+    middles = follows[firsts + (counts.astype(int) - 1) // 2]
 
     # A filter in balance corrects the state by as much as the diffusion has moved it.
     sigma = model.dynamics.diffusion(z)
     shocks = np.add.reduceat(innovations * np.sqrt(steps)[:, None], firsts)
     moves = (sigma @ shocks[..., None])[..., 0]
     variances = (moves**2).sum(axis=0) / durations.sum()
-    drift = Regression(z, durations, model.drift(z), moves / durations[:, None], variances)
+    drift = Regression(z, durations, model.drift(z), moves / durations[:, None], variances, middles)
 
     excess = (innovations**2 - np.mean(innovations**2, axis=0)) / 2
     means = np.add.reduceat(excess, firsts) / counts[:, None]
     log_sigma = model.diffusion(z)[:, log_sigma_outputs(model.dimension)]
-    return drift, Regression(z, counts, log_sigma, means, excess.var(axis=0))
+    return drift, Regression(z, counts, log_sigma, means, excess.var(axis=0), middles)
 
 
 @dataclass(frozen=True, eq=False)

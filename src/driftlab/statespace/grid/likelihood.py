@@ -110,6 +110,11 @@ class GridFilter:
             values = edges[0] + (values - edges[0]) % np.ptp(edges)
         return edges[1:-1].searchsorted(values)
 
+    @property
+    def bin_widths(self) -> Array:
+        """Of each value's bin."""
+        return np.diff(self.bin_edges)[self._bins]
+
     @cached_property
     def _centres(self) -> Array:
         return (self.bin_edges[1:] + self.bin_edges[:-1]) / 2

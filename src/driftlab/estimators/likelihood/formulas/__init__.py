@@ -1,0 +1,1 @@
+"""Fitting the parameters of a formula that the user gives."""
