@@ -27,6 +27,16 @@ class ParameterEstimate:
 
 
 @dataclass(frozen=True)
+class TermEstimate:
+    component: int  # of the drift, counted from 1
+    term: str  # a formula, such as "x1*x2"
+    probability: float  # that it belongs in the equation
+    selected: bool
+    estimate: float  # of its coefficient; 0 if it is not selected
+    se: float
+
+
+@dataclass(frozen=True)
 class LogLikelihood:
     """The height of a fit's likelihood. Two can be compared if `data` and `basis` agree."""
 
@@ -170,6 +180,13 @@ class HasEquation(Protocol):
 
 
 @runtime_checkable
+class HasTerms(Protocol):
+    @property
+    def terms(self) -> Sequence[TermEstimate]:
+        """Every term that an equation was chosen from."""
+
+
+@runtime_checkable
 class HasCovariates(Protocol):
     @property
     def covariates(self) -> Sequence[str]:
@@ -203,4 +220,5 @@ PARTS: dict[str, type] = {
     "likelihood": HasLikelihood,
     "parameters": HasParameters,
     "equation": HasEquation,
+    "terms": HasTerms,
 }

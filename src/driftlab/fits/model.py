@@ -1,7 +1,7 @@
 """The numbers that follow from an estimate. `result.Fit` adds its files, figures and text."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import asdict, astuple, dataclass, fields, is_dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -178,6 +178,15 @@ class FittedModel:
         columns = [field.name for field in fields(results.ParameterEstimate)]
         rows = map(astuple, self.estimate.parameters)
         return pd.DataFrame(rows, columns=columns).set_index("name")
+
+    @property
+    def terms(self) -> "pd.DataFrame":
+        """Each candidate: `component`, `term`, `probability`, `selected`, `estimate` and `se`."""
+        import pandas as pd
+
+        if not isinstance(self.estimate, results.HasTerms):
+            raise self._lacks("terms", giver='method="equation"')
+        return pd.DataFrame(self.estimate.terms)
 
     @property
     def equation(self) -> list[str]:
@@ -357,10 +366,22 @@ class FittedModel:
             "sigma": None if sigma is None else _plain(sigma),
             "D": None if sigma is None or self.order == 2 else _plain(sigma**2 / 2),
             "fixed_points": [asdict(point) for point in self.fixed_points],
+            **self._formula_figures(),
             "misfit": self.misfit,
             "warnings": self.warnings,
             "notes": [*self.data.notes, *self.data.repairs],
             "info": {key: _plain(value) for key, value in self.info.items()},
+        }
+
+    def _formula_figures(self) -> dict[str, object]:
+        likelihood = getattr(self.estimate, "likelihood", None)
+        return {
+            "equation": list(getattr(self.estimate, "equation", [])) or None,
+            "parameters": _records(getattr(self.estimate, "parameters", None)),
+            "terms": _records(getattr(self.estimate, "terms", None)),
+            "log_likelihood": likelihood and likelihood.value,
+            "aic": likelihood and likelihood.aic,
+            "bic": likelihood and likelihood.bic,
         }
 
     def _lacks(self, what: str, giver: str = "the likelihood method") -> InputError:
@@ -426,6 +447,16 @@ class FittedModel:
 def _reshaped(values: Array, shape: tuple[int, ...]) -> Array:
     """Indexing with () turns an array without axes into a number, and leaves any other."""
     return np.reshape(values, shape)[()]
+
+
+def _records(rows: object) -> list[dict[str, object]] | None:
+    """JSON has no infinity, so a number without a limit is None."""
+    if not isinstance(rows, list) or not all(map(is_dataclass, rows)):
+        return None
+    return [
+        {key: None if value in (np.inf, -np.inf) else value for key, value in asdict(row).items()}
+        for row in rows
+    ]
 
 
 def _plain(value: ArrayLike) -> object:

@@ -20,7 +20,7 @@ from driftlab.support.errors import InputError
 START_ROWS = 1024  # of the free fit, which is smooth. Each is evaluated hundreds of times
 FORCED_ROWS = 2**14  # where there are covariates, which the free fit has left in its residuals
 LEAST_SIGMA = 1e-4  # of its usual size, so that a σ that vanishes has a logarithm
-PEAKS = 3  # of the residuals' periodogram, tried as frequencies
+PEAKS = 6  # of the residuals' periodogram, tried as frequencies
 PADDING = 8  # frequencies for each that the record resolves: a start must be well within one
 
 

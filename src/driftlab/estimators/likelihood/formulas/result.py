@@ -37,9 +37,9 @@ def formula_fit(solution: FormulaSolution, statement: Statement, free: Solved) -
         *_doubts(solution, parameters, covariance),
         *plain.warnings,
     ]
-    shared = {field.name: getattr(plain, field.name) for field in fields(StateSpaceFit)}
+    plain = replace(plain, warnings=warnings)
     return FormulaFit(
-        **shared | {"warnings": warnings},
+        **{field.name: getattr(plain, field.name) for field in fields(StateSpaceFit)},
         parameters=parameters,
         parameter_covariance=covariance,
         formulas=list(statement.drift),

@@ -4,6 +4,7 @@ Those that enter linearly are solved for. The others are drawn at the data's own
 """
 
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from driftlab.support.arrays import Array
 
 DRAWS = 60  # for each parameter that is not linear
 MAX_DRAWS = 400
+MOST_TUNED = 8  # parameters that are each tried at every exact scale
 REFINED = 5  # of the best draws
 STEPS = 30  # of Levenberg and Marquardt's method
 SETTLED = 1e-4  # the relative gain of a step at which they end
@@ -66,6 +68,9 @@ def find_start(
     for _ in range(min(DRAWS * len(drawn), MAX_DRAWS)):
         candidates.append(first.copy())
         candidates[-1][drawn] = [_draw(scales, low[k], high[k], rng) for k in drawn]
+    for k, value in product(drawn[:MOST_TUNED], scales.exact):
+        if low[k] <= value <= high[k]:
+            candidates.append(np.where(np.arange(len(first)) == k, value, first))
 
     fields = (field.with_theta(theta) for theta in candidates)
     solved = sorted(

@@ -4,7 +4,7 @@ import keyword
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -28,7 +28,7 @@ STATE_NAME = re.compile(r"[xv]\d*")
 @dataclass(frozen=True)
 class Statement:
     dimension: int
-    order: int
+    order: Literal[1, 2]
     covariates: tuple[str, ...]  # with the time among them, if it is used
     drift: tuple[str, ...]  # as written, or empty if it is left free
     diffusion: tuple[tuple[str, ...], ...]  # likewise, as a matrix
@@ -43,7 +43,7 @@ class Statement:
         diffusion = tuple(tuple(map(str, row)) for row in rows)
         names = _names([*drift, *sum(diffusion, ())])
         velocities = formula.state_names(dimension, 2).keys() - formula.state_names(dimension, 1)
-        order = settings.order or (2 if velocities & set(names) else 1)
+        order: Literal[1, 2] = settings.order or (2 if velocities & set(names) else 1)
         covariates = tuple(available)
         statement = cls(dimension, order, covariates, drift, diffusion)
         statement._check(settings)
