@@ -57,7 +57,8 @@ def test_nonlinear_parameters_are_found_through_noise_and_survive_saving(tmp_pat
 def test_a_parameter_may_be_in_both_formulas(ou):
     fit = driftlab.fit(ou, DT, drift="k*(m - x)", diffusion="sqrt(k/8)")
     assert_covers(fit, k=2, m=3)
-    assert fit.parameters.se["k"] < 0.03  # the drift alone gives 0.14
+    # Beside an unknown noise, σ² has a relative variance of 6/n. The drift alone would give 0.14.
+    assert fit.parameters.se["k"] == pytest.approx(2 * np.sqrt(6 / len(ou)), rel=0.15)
 
 
 def test_covariates_and_the_users_own_times():
