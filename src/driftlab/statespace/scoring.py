@@ -14,6 +14,7 @@ from driftlab.support.errors import InputError
 
 MAX_PASSES = 50  # a model that suits the data takes 3 to 25
 MAX_HALVINGS = 8
+LEAST_GAIN = 10.0  # in log-likelihood, for a step that fell short of its promise to be taken
 SLOWEST_PACE = 0.25
 LARGEST_LOG_STEP = 1.0  # of σ, or of the noise's rate: the quadratic holds no further
 FRINGE = 0.02  # of the information of the best known coefficient
@@ -33,6 +34,7 @@ class Solution:
     log_likelihood: float  # after it
     iterations: int
     converged: bool
+    stalled: bool = False  # it did not, but no share of the last step gained anything
 
     @cached_property
     def covariance(self) -> Array:
@@ -60,7 +62,7 @@ def maximise(
     current, previous = likelihood(model.with_theta(theta)), np.zeros(len(theta))
     if not np.isfinite(current.log_likelihood):
         raise LostError("the filter cannot follow this data: it is not like a diffusion")
-    gain = 0.0
+    gain, stalled = 0.0, False
     pace, lengths, passes, converged = 1.0, [np.inf] * 2, 0, False
     for iteration in count(1):
         step = average(theta, current.score, current.information) - theta
@@ -80,20 +82,41 @@ def maximise(
         share = pace / np.abs(step[informed] / LARGEST_LOG_STEP).max(initial=1)
         if step @ current.information @ previous < -length:
             share /= 2  # it swings to and fro
-        for _ in range(MAX_HALVINGS):
-            move = _short_of_kinks(model, theta, share * step)
-            trial, passes = likelihood(model.with_theta(theta + move)), passes + 1
-            if _quadratic_held(current, trial, move):
-                break
-            share /= 2
-        else:
+        best, trials = _line_search(likelihood, model.with_theta(theta), current, share * step)
+        passes += trials
+        if best is None:
+            # The score is approximate, and where the model is too, it can point past the summit.
+            stalled = bool(length > 0)
             break
-        current, previous = trial, move
+        current, previous = best
         theta = theta + previous
     model = model.with_theta(theta)
     posteriors, stand_in = average.posteriors, average.covariance
     height = float(current.log_likelihood + gain)
-    return Solution(model, priors, posteriors, stand_in, current, height, iteration, converged)
+    return Solution(
+        model, priors, posteriors, stand_in, current, height, iteration, converged, stalled
+    )
+
+
+def _line_search(
+    likelihood: Likelihood, model: StateSpaceModel, current: Pass, step: Array
+) -> tuple[tuple[Pass, Array] | None, int]:
+    """The longest of the step, its half, … that goes as promised, or else the one that gains most.
+
+    With it comes the number of passes that it took.
+    """
+    best, height = None, current.log_likelihood + LEAST_GAIN
+    for trials in range(1, MAX_HALVINGS + 1):
+        move = _short_of_kinks(model, model.theta, step.copy())
+        trial = likelihood(model.with_theta(model.theta + move))
+        if _quadratic_held(current, trial, move):
+            return (trial, move), trials
+        if trial.log_likelihood > height:
+            best, height = (trial, move), trial.log_likelihood
+        elif best:
+            break
+        step = step / 2
+    return best, trials
 
 
 def _informed_logarithms(model: StateSpaceModel, information: Array) -> Array:

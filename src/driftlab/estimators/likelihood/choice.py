@@ -31,9 +31,10 @@ def best_fit(data: Observations, settings: LikelihoodSettings) -> Solved:
         return exact
     simplest = solve_free(linear, TRIAL_PASSES)
     innovations = simplest.solution.last.innovations
-    richer = [] if is_white(innovations) else _richer(problem, innovations)
-    if not richer:
+    if is_white(innovations):
         return exact or finish(simplest)
+    if not (richer := _richer(problem, innovations)):
+        return exact or _finish_in_doubt(simplest)
 
     # The linear versions are quick, and tell which richer structure is worth a free fit.
     if simplest.problem.size != problem.size:
@@ -49,7 +50,15 @@ def best_fit(data: Observations, settings: LikelihoodSettings) -> Solved:
             rival = solve_free(rival, keep_blocks=True)
             if rival.merit > simplest.merit + LEAST_GAIN:
                 return finish(rival)
-    return exact or finish(simplest)
+    return exact or _finish_in_doubt(simplest)
+
+
+def _finish_in_doubt(solved: Solved) -> Solved:
+    """Under a model that leaves something out, blocks change the answer and not just the speed."""
+    problem = solved.problem.with_plenty_of_blocks()
+    if problem.size == solved.problem.size or solved.structure.order == 2:
+        return finish(solved)
+    return solve_free(solve_linear(problem, solved.structure))
 
 
 def simplest_fit(data: Observations, settings: LikelihoodSettings) -> Solved:

@@ -19,7 +19,7 @@ MOST_AVERAGED = 3  # simulated points in a block, which give nearly all the smoo
 LEAST_PAIRS = 8  # at the longest lag, without overlap
 CLIPPED = 0.995  # the quantile of the data's moves at which all are cut, since jumps are no misfit
 BEYOND_CHANCE = 3.0  # standard deviations among the replicates; the innovations are a first test
-MATTERS = 1.5  # the ratio of mean square moves
+MATTERS = 2.0  # the ratio of mean square moves: real data seldom meets a model more closely
 
 
 def misfit(solved: Solved) -> str | None:

@@ -58,12 +58,19 @@ class Problem:
 
     def at_rate(self, rate: float, order: int) -> Self:
         """In the same units, with the blocks that suit dynamics of this rate and order."""
-        size = min(block_size(self.data, rate, order, self.settings.max_block), self.size)
-        blocks = self.blocks
+        size = block_size(self.data, rate, order, self.settings.max_block)
+        return replace(self._at_most(size), rate=rate)
+
+    def with_plenty_of_blocks(self) -> Self:
+        """As many as in one dimension."""
+        return self._at_most(block_size(self.data, self.rate, 1, self.settings.max_block, True))
+
+    def _at_most(self, size: int) -> Self:
+        size, blocks = min(size, self.size), self.blocks
         if size != self.size:
             blocks = _blocks(self.data, self.settings, size)
             blocks = blocks.rescaled(self.position.shift, self.position.scale, self.time)
-        return replace(self, rate=rate, size=size, blocks=blocks)
+        return replace(self, size=size, blocks=blocks)
 
     def in_time_unit(self, time: float) -> Self:
         blocks = self.blocks.rescaled(np.zeros(1), np.ones(1), time / self.time)
@@ -187,13 +194,16 @@ def known_blur(data: Observations, settings: LikelihoodSettings) -> float:
     return blur(data.dt, data.averaged) + blur(settings.exposure or 0) / data.averaged
 
 
-def block_size(data: Observations, rate: float, order: int, max_block: int | None) -> int:
+def block_size(
+    data: Observations, rate: float, order: int, max_block: int | None, plenty: bool = False
+) -> int:
     """Stored values per block: short against the dynamics, the tracks and the whole record."""
     relaxation, increments = 1 / (rate * data.dt), data.scales.increments
     if order == 2:
         span, least_blocks = INERTIAL_BLOCK_SPAN, LEAST_BLOCKS
     elif data.dimension > 1:
-        span, least_blocks = 2 * BLOCK_SPAN, LEAST_BLOCKS // 4  # the errors are larger there
+        span = 2 * BLOCK_SPAN  # the errors are larger there
+        least_blocks = LEAST_BLOCKS if plenty else LEAST_BLOCKS // 4
     else:
         # The bias of a block is of the order of its span, and must stay below the standard error.
         span = np.clip(0.5 * np.sqrt(relaxation / increments), BLOCK_SPAN / 3, BLOCK_SPAN)

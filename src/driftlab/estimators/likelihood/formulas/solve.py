@@ -81,7 +81,7 @@ def solve_formulas(free: Solved, statement: Statement, model: StateSpaceModel) -
         raise InputError(
             "the formula cannot follow the data from its start: give `start`"
         ) from None
-    if not solution.converged:
+    if not (solution.converged or solution.stalled):
         raise InputError(
             "the formula's fit did not converge. It may not suit the data, or a parameter may be "
             "running off to infinity: try `start`, `bounds` or `fixed`"
