@@ -18,8 +18,14 @@ def draws(value: Array, deviations: Array) -> Array:
     return value + np.tensordot(_shocks(len(deviations)), deviations, axes=1)
 
 
-@lru_cache(maxsize=1)
+def central(drawn: Array, level: float = 0.95) -> Array:
+    """The low and high ends of the interval that holds this share of the draws, on axis 0."""
+    return np.quantile(drawn, [(1 - level) / 2, (1 + level) / 2], axis=0, method="nearest")
+
+
+@lru_cache(maxsize=2)
 def _shocks(count: int) -> Array:
     """In opposite pairs, so that their mean is the estimate itself."""
-    half = np.random.default_rng(0).standard_normal((DRAWS // 2, count))
+    pairs = DRAWS // 2 if count else 1  # without errors, all draws are alike
+    half = np.random.default_rng(0).standard_normal((pairs, count))
     return np.vstack([half, -half])

@@ -1,6 +1,7 @@
 """The fixed points that the data supports. docs/checks.md gives the rules and their reasons."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -8,9 +9,9 @@ import numpy as np
 
 from driftlab.estimators.results import Estimate, HasDeviations, HasDiffusion
 from driftlab.fits import roots
-from driftlab.fits.draws import draws
+from driftlab.fits.draws import DRAWS, draws
 from driftlab.fits.region import Region
-from driftlab.models.dynamics import jacobians
+from driftlab.models.dynamics import DIFFERENCE, jacobians
 from driftlab.support.arrays import Array
 
 CLEAR = 0.975  # that a rate has one sign, when its 95% interval just reaches zero
@@ -38,6 +39,10 @@ class FixedPoint:
         probability: That a point of this stability is there, given the data. It is None if the
             method gives no errors.
         neutral: Whether the rate is too near zero for its sign to be told. Then `stable` is False.
+        mean_rate: −b′ averaged over the well, which the data sets far better than `rate`. In
+            several dimensions or at order 2, the slowest rate of the Jacobian averaged over the
+            states in the well. It is None unless the point is stable.
+        mean_rate_interval: Its 95% interval, if the method gives errors.
 
     Example:
         >>> point = fit.fixed_points[0]
@@ -53,6 +58,8 @@ class FixedPoint:
     frequency: float = 0.0
     probability: float | None = None
     neutral: bool = False
+    mean_rate: float | None = None
+    mean_rate_interval: list[float] | None = None
 
 
 def has_every_component(estimate: Estimate, states: Array) -> bool:
@@ -66,6 +73,11 @@ def find_fixed_points(estimate: Estimate, region: Region) -> list[FixedPoint]:
     search = _Search(estimate, region)
     points = search.on_a_line() if region.data.dimension == 1 else search.in_space()
     return sorted(points, key=lambda point: point.x)
+
+
+def count_wells(estimate: Estimate, region: Region) -> dict[int, float]:
+    """The share of draws with each number of stable points, in one dimension."""
+    return _Search(estimate, region).count_wells()
 
 
 @dataclass(frozen=True)
@@ -86,13 +98,7 @@ class _Search:
 
         errors = estimate.deviations(region.at_rest(grid[:, None]))[..., 0]
         found = roots.crossings(grid, values, np.linalg.norm(errors, axis=0))
-        # The drift's mean slope is tested over all the data, and between each two barriers.
-        barriers = np.searchsorted(grid, [crossing.x for crossing in found if not crossing.falling])
-        basins = [slice(None), *(slice(*ends) for ends in pairwise([0, *barriers, len(grid)]))]
-        weights = self._information(grid)
-        scores = [_slope_score(grid[b], weights[b], values[b], errors[:, b]) for b in basins]
-        not_free = _not_free(max(scores))
-
+        not_free = self._not_a_free_walk(grid, values, errors)
         points, positive = [], draws(values, errors) > 0
         for crossing in self._in_one_turn(found):
             before = positive[:, crossing.span] == crossing.falling
@@ -100,6 +106,36 @@ class _Search:
             if not_free * is_there.mean() >= LISTED:
                 points.append(self._at_crossing(crossing, is_there, not_free))
         return points
+
+    def _not_a_free_walk(self, grid: Array, values: Array, errors: Array) -> float:
+        """The drift's mean slope is tested over all the data, and between each two barriers."""
+        found = roots.crossings(grid, values, np.linalg.norm(errors, axis=0))
+        barriers = np.searchsorted(grid, [crossing.x for crossing in found if not crossing.falling])
+        basins = [slice(None), *(slice(*ends) for ends in pairwise([0, *barriers, len(grid)]))]
+        weights = self._information(grid)
+        scores = [_slope_score(grid[b], weights[b], values[b], errors[:, b]) for b in basins]
+        return _not_free(max(scores))
+
+    def count_wells(self) -> dict[int, float]:
+        estimate, region = self.estimate, self.region
+        assert isinstance(estimate, HasDeviations)
+        grid = roots.line(region)
+        z = region.at_rest(grid[:, None])
+        values, errors = estimate.drift(z)[:, 0], estimate.deviations(z)[..., 0]
+        positive = draws(values, errors) > 0
+        (low,), (high,) = region.limits(roots.SEARCHED)
+        is_well = positive[:, :-1] & ~positive[:, 1:] & ((low <= grid) & (grid < high))[:-1]
+        if z.shape[1] > 1:
+            # With inertia a well must also damp the motion.
+            moving = z + np.array([0, DIFFERENCE * region.states[:, 1].std()])
+            change = estimate.drift(moving)[:, 0] - values
+            is_well &= draws(change, estimate.deviations(moving)[..., 0] - errors)[:, :-1] < 0
+        not_free = self._not_a_free_walk(grid, values, errors)
+        shares = not_free * np.bincount(is_well.sum(axis=1)) / len(is_well)
+        shares[0] += 1 - not_free
+        # The draws can tell nothing finer than one in their number.
+        counts = np.rint(DRAWS * shares)
+        return {k: float(count / counts.sum()) for k, count in enumerate(counts) if count}
 
     def in_space(self) -> list[FixedPoint]:
         found = roots.newton(self.drift, self.region)
@@ -112,7 +148,7 @@ class _Search:
             # A root is isolated only if the drift changes even in the direction where it is least.
             slopes, errors = local.jacobian[-d:, :d], local.jacobian_errors[:, -d:, :d]
             left, sizes, right = np.linalg.svd(slopes)
-            not_free = _not_free(sizes[-1] / np.linalg.norm(errors @ right[-1] @ left[:, -1]))
+            not_free = _not_free(_score(sizes[-1], errors @ right[-1] @ left[:, -1]))
             if not_free * is_there.mean() >= LISTED:
                 points.append(local.point(is_there, not_free))
         return points
@@ -144,18 +180,9 @@ class _Search:
         probability = not_free * float(is_there.mean())
         return replace(point, stable=crossing.falling, neutral=False, probability=probability)
 
-    def _jacobians(self, z: Array) -> Array:
-        """Of the whole state's rate of change."""
-        d, wrapped = self.region.data.dimension, self.region.data.wrapped
-
-        def flow(z: Array) -> Array:
-            return np.hstack([z[:, d:], self.estimate.drift(wrapped(z))])
-
-        return jacobians(flow, z, self.region.states.std(axis=0))
-
     def _without_errors(self, x: Array) -> FixedPoint:
         z, data = self.region.at_rest(x[None]), self.region.data
-        eigenvalues = np.linalg.eigvals(self._jacobians(z)[0])
+        eigenvalues = np.linalg.eigvals(flow_jacobians(self.estimate, self.region, z)[0])
         slowest = eigenvalues[eigenvalues.real.argmax()]
         rate = -float(slowest.real)
         # Over a time T, a rate has a standard error of at least √(2 rate / T).
@@ -168,17 +195,14 @@ class _Search:
         """The delta method."""
         assert isinstance(self.estimate, HasDeviations)
         z, sd, d = self.region.at_rest(x[None]), self.region.states.std(axis=0), len(x)
-        jacobian = self._jacobians(z)[0]
-
-        def flow_errors(z: Array) -> Array:
-            assert isinstance(self.estimate, HasDeviations)
-            return np.pad(self.estimate.deviations(z), [(0, 0), (0, 0), (len(sd) - d, 0)])
+        jacobian = flow_jacobians(self.estimate, self.region, z)[0]
+        errors_at = partial(flow_errors, self.estimate)
 
         # Each independent error of the drift moves the point …
-        moves = -(flow_errors(z)[:, 0] / sd) @ np.linalg.pinv(jacobian).T * sd
+        moves = -(errors_at(z)[:, 0] / sd) @ np.linalg.pinv(jacobian).T * sd
         # … and changes the Jacobian, both by that move and by the error's own slope.
-        by_move = (self._jacobians(z + NUDGE * moves) - jacobian) / NUDGE
-        errors = by_move + jacobians(flow_errors, z, sd)[:, 0]
+        by_move = (flow_jacobians(self.estimate, self.region, z + NUDGE * moves) - jacobian) / NUDGE
+        errors = by_move + jacobians(errors_at, z, sd)[:, 0]
         return _Linearised(z[0, :d], moves[:, :d], jacobian, errors)
 
 
@@ -193,7 +217,10 @@ class _Linearised:
 
     def point(self, is_there: Array, not_free: float) -> FixedPoint:
         """`is_there` says which draws of the drift have this root."""
-        rate, rates = float(_rate(self.jacobian)), _rate(draws(self.jacobian, self.jacobian_errors))
+        rate, rates = (
+            float(slowest_rate(self.jacobian)),
+            slowest_rate(draws(self.jacobian, self.jacobian_errors)),
+        )
         # Of one rate the error is exact. The least of several does not respond linearly.
         rate_sd = np.linalg.norm(self.jacobian_errors) if len(self.jacobian) == 1 else rates.std()
         sides = roots.Z_95 * np.array([-1, 1])
@@ -217,7 +244,13 @@ def _slope_score(x: Array, weights: Array, values: Array, errors: Array) -> floa
     if np.count_nonzero(weights) < 2:
         return 0.0
     contrast = weights * (x - np.average(x, weights=weights))
-    return float(abs(values @ contrast) / np.linalg.norm(errors @ contrast))
+    return _score(values @ contrast, errors @ contrast)
+
+
+def _score(value: float | Array, errors: Array) -> float:
+    """In standard errors. A drawn fit has none, and is certain."""
+    se = np.linalg.norm(errors)
+    return float(abs(value) / se) if se else np.inf
 
 
 def _not_free(score: float) -> float:
@@ -228,7 +261,23 @@ def _not_free(score: float) -> float:
     return float(1 / (1 + np.exp((FREE_WALK**2 - score**2) / 2)))
 
 
-def _rate(jacobian: Array) -> Array:
+def flow_jacobians(estimate: Estimate, region: Region, z: Array) -> Array:
+    """Of the whole state's rate of change."""
+    d, wrapped = region.data.dimension, region.data.wrapped
+
+    def flow(z: Array) -> Array:
+        return np.hstack([z[:, d:], estimate.drift(wrapped(z))])
+
+    return jacobians(flow, z, region.states.std(axis=0))
+
+
+def flow_errors(estimate: HasDeviations, z: Array) -> Array:
+    """At order 2 the positions change by the velocities, which have no error."""
+    errors = estimate.deviations(z)
+    return np.pad(errors, [(0, 0), (0, 0), (z.shape[1] - errors.shape[2], 0)])
+
+
+def slowest_rate(jacobian: Array) -> Array:
     """How fast departures decay in the least stable direction, for each matrix."""
     return -np.linalg.eigvals(jacobian).real.max(axis=-1)
 

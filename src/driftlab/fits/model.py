@@ -1,125 +1,28 @@
 """The numbers that follow from an estimate. `result.Fit` adds its files, figures and text."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, astuple, dataclass, fields, is_dataclass
+from dataclasses import asdict, is_dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from driftlab.estimators import results
+from driftlab.estimators.likelihood.estimate import StateSpaceFit
+from driftlab.fits import intervals, mean_rates
+from driftlab.fits.barriers import WaitingTime, waiting_times
+from driftlab.fits.estimated import check_level, reshaped
 from driftlab.fits.fixed_points import FixedPoint, find_fixed_points
-from driftlab.fits.record import Record
-from driftlab.fits.region import Region
-from driftlab.models.invariant import circle_log_density, log_density, running_integral
+from driftlab.fits.line import OnALine
 from driftlab.models.memory import measurement_noise
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, unknown
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-INTEGRATION_POINTS = 4001  # many to each cell of the finest spline
+MOST_DRAWS = 100_000
 
 
-@dataclass(eq=False, repr=False)
-class FittedModel:
-    """An estimate, with a record of the data that it came from.
-
-    Attributes:
-        method: The estimator's name.
-        estimate: What the estimator returned.
-        data: The size, step and names of the data, and a sample of it.
-        method_version: The version of a built-in estimator; None for a user's own.
-    """
-
-    method: str
-    estimate: results.Estimate
-    data: Record
-    method_version: int | None = None
-
-    @property
-    def order(self) -> int:
-        """1 if the drift is a velocity, and 2 if it is an acceleration."""
-        return results.order_of(self.estimate)
-
-    def drift(self, x: ArrayLike, *, v: ArrayLike | None = None, **covariates: ArrayLike) -> Array:
-        """b(x), in the shape of x. At order 2 it is the acceleration b(x, v).
-
-        Args:
-            x: States, in any shape. In d > 1 dimensions the last axis holds the coordinates.
-            v: At order 2, velocities that broadcast against x. They are 0 if omitted.
-            **covariates: Values of `t` and of a formula's covariates, which broadcast against x.
-                One that is omitted has its mean over the data.
-
-        Example:
-            >>> fit.drift([-1.0, 0.0, 1.0]).shape
-            (3,)
-        """
-        z, shape = self._inputs_at(x, v, covariates)
-        return _reshaped(self.estimate.drift(z), shape)
-
-    def band(
-        self,
-        x: ArrayLike,
-        level: float = 0.95,
-        *,
-        v: ArrayLike | None = None,
-        **covariates: ArrayLike,
-    ) -> tuple[Array, Array]:
-        """Pointwise lower and upper bounds on b(x), each in the shape of x.
-
-        Args:
-            x: States, as for `drift`.
-            level: The probability that the band holds the drift at any one point.
-            v: Velocities, as for `drift`.
-            **covariates: As for `drift`.
-
-        Example:
-            >>> lower, upper = fit.band([0.0, 1.0], level=0.9)
-        """
-        if not 0 < level < 1:
-            raise InputError(f"level: must lie between 0 and 1, such as 0.95, not {level!r}")
-        if not isinstance(self.estimate, results.HasBand):
-            raise self._lacks("band")
-        z, shape = self._inputs_at(x, v, covariates)
-        lower, upper = self.estimate.band(z, level)
-        return _reshaped(lower, shape), _reshaped(upper, shape)
-
-    def diffusion(
-        self, x: ArrayLike, *, v: ArrayLike | None = None, **covariates: ArrayLike
-    ) -> Array:
-        """σ(x). In d > 1 dimensions, a lower triangular matrix at each point.
-
-        Args:
-            x: States, as for `drift`.
-            v: Velocities, as for `drift`.
-            **covariates: As for `drift`.
-
-        Example:
-            >>> D = fit.diffusion(0.5) ** 2 / 2
-        """
-        if not isinstance(self.estimate, results.HasDiffusion):
-            raise self._lacks("diffusion")
-        d = self.data.dimension
-        z, shape = self._inputs_at(x, v, covariates)
-        return _reshaped(self.estimate.diffusion(z), shape if d == 1 else (*shape, d))
-
-    @property
-    def noise_sd(self) -> float | Array:
-        """The standard deviation of one measurement's noise; in d > 1, one per coordinate."""
-        if not isinstance(self.estimate, results.HasNoise):
-            raise self._lacks("noise_sd")
-        return self._per_coordinate(np.full(self.data.dimension, self.estimate.noise_sd, float))
-
-    @property
-    def sigma(self) -> float | Array:
-        """The root mean square of σ over the data; in d > 1 dimensions, one per coordinate."""
-        d = self.data.dimension
-        matrices = self.diffusion(self.states, v=self.velocities).reshape(-1, d, d)
-        variances = (matrices**2).sum(axis=2)  # the diagonal of σσ′
-        return self._per_coordinate(np.sqrt(variances.mean(axis=0)))
+class FittedModel(OnALine):
+    """An estimate, with its uncertainty and all that follows from it."""
 
     @cached_property
     def fixed_points(self) -> list[FixedPoint]:
@@ -128,164 +31,115 @@ class FittedModel:
         Example:
             >>> wells = [point.x for point in fit.fixed_points if point.stable]
         """
-        return [] if self.misfit else find_fixed_points(self.estimate, self.region)
-
-    @property
-    def misfit(self) -> str | None:
-        """Why no model describes the data, if none does. It is then the first of `warnings`."""
-        return self.estimate.misfit if isinstance(self.estimate, results.HasMisfit) else None
+        points = [] if self.misfit else find_fixed_points(self.estimate, self.region)
+        if self.gives("free_energy") and any(point.stable for point in points):
+            return mean_rates.by_density(points, self._landscape)
+        return mean_rates.by_states(points, self.estimate, self.region)
 
     @cached_property
-    def region(self) -> Region:
-        """Where the data lies."""
-        return Region.of(self.whole_states, self.data)
+    def waiting_times(self) -> list[WaitingTime]:
+        """The mean passage time from each well to each of its neighbours.
 
-    @property
-    def warnings(self) -> list[str]:
-        """Values that were left out, and the method's reasons to doubt the fit, as sentences."""
-        own = self.estimate.warnings if isinstance(self.estimate, results.HasWarnings) else []
-        return [*filter(None, [self.misfit]), *self.data.warnings, *own]
-
-    @property
-    def info(self) -> results.Info:
-        """What the method chose, such as the spline's m and r."""
-        return dict(self.estimate.info) if isinstance(self.estimate, results.HasInfo) else {}
-
-    @property
-    def inputs(self) -> dict[int, list[int]]:
-        """For each drift component, the coordinates that it depends on. Both count from 1."""
-        if not isinstance(self.estimate, results.HasInputs):
-            raise self._lacks("inputs", giver="the likelihood method or the default network")
-        return dict(self.estimate.inputs)
-
-    @property
-    def covariates(self) -> list[str]:
-        """The names of a formula's inputs beside the state, `t` among them."""
-        has_some = isinstance(self.estimate, results.HasCovariates)
-        return list(self.estimate.covariates) if has_some else []  # type: ignore[attr-defined]
-
-    @property
-    def parameters(self) -> "pd.DataFrame":
-        """A formula's parameters by name: `estimate`, `se`, and a 95% interval `low` to `high`.
+        The wells are the stable points. If fewer than two are listed, they are the minima of the
+        free energy, between which `barriers` lie.
 
         Example:
-            >>> rate = driftlab.fit(y, 0.01, drift="-k*x").parameters.loc["k", "estimate"]
+            >>> times = {(each.start, each.end): each.time for each in fit.waiting_times}
         """
-        import pandas as pd
+        landscape = self._stationary_landscape()
+        wells = [float(np.squeeze(point.x)) for point in self.fixed_points if point.stable]
+        if len(wells) < 2:
+            wells = list({barrier.start for barrier in self.barriers})
+        return waiting_times(landscape, wells)
 
-        if not isinstance(self.estimate, results.HasParameters):
-            raise self._lacks("parameters", giver="a fit with a formula for `drift` or `diffusion`")
-        columns = [field.name for field in fields(results.ParameterEstimate)]
-        rows = map(astuple, self.estimate.parameters)
-        return pd.DataFrame(rows, columns=columns).set_index("name")
+    @cached_property
+    def intervals(self) -> dict[str, tuple[float | Array, float | Array]]:
+        """95% intervals (low, high) of `sigma`, of `D` = σ²/2 at order 1, and of `noise_sd`.
 
-    @property
-    def terms(self) -> "pd.DataFrame":
-        """Each candidate: `component`, `term`, `probability`, `selected`, `estimate` and `se`."""
-        import pandas as pd
+        In d > 1 dimensions `low` and `high` have an entry for each coordinate.
 
-        if not isinstance(self.estimate, results.HasTerms):
-            raise self._lacks("terms", giver='method="equation"')
-        return pd.DataFrame(self.estimate.terms)
+        Example:
+            >>> low, high = fit.intervals["D"]
+        """
+        estimate = self._with_errors()
+        sigma = self.sigma * intervals.sigma_factors(estimate)
+        ends = {"sigma": sigma, "D": sigma**2 / 2, "noise_sd": intervals.noise_sd(estimate)}
+        if self.order == 2:
+            del ends["D"]
+        each = self._per_coordinate
+        return {name: (each(low), each(high)) for name, (low, high) in ends.items()}
 
-    @property
-    def equation(self) -> list[str]:
-        """The drift as a formula for each coordinate, which `driftlab.simulate` accepts."""
-        if not isinstance(self.estimate, results.HasEquation) or not self.estimate.equation:
-            raise self._lacks("equation", giver='a formula for `drift`, or method="equation",')
-        return list(self.estimate.equation)
-
-    @property
-    def likelihood(self) -> results.LogLikelihood:
-        """The log-likelihood, with the number of parameters and what it was computed from."""
-        if not isinstance(self.estimate, results.HasLikelihood) or not self.estimate.likelihood:
-            raise self._lacks("log-likelihood", giver="a new fit by the likelihood method")
-        return self.estimate.likelihood
-
-    @property
-    def log_likelihood(self) -> float:
-        """Of the values or their block means, in the data's units, given each track's first."""
-        return self.likelihood.value
-
-    @property
-    def aic(self) -> float:
-        """Akaike's criterion: lower is better. `driftlab.compare` ranks fits by it."""
-        return self.likelihood.aic
-
-    @property
-    def bic(self) -> float:
-        """Schwarz's criterion, which charges more for each parameter."""
-        return self.likelihood.bic
-
-    @property
-    def states(self) -> Array:
-        """A sample of where the process was, with as little noise as the method can leave."""
-        return self.whole_states[:, : self.data.dimension]
-
-    @property
-    def velocities(self) -> Array | None:
-        """At order 2, those that go with `states`."""
-        return self.whole_states[:, self.data.dimension :] if self.order == 2 else None
-
-    @property
-    def whole_states(self) -> Array:
-        """`states`, followed at order 2 by `velocities`."""
-        if isinstance(self.estimate, results.HasStates):
-            return self.estimate.states
-        return self.data.sample if self.order == 1 else self.data.with_velocities()
-
-    def gives(self, part: str) -> bool:
-        """Whether the method estimates something.
+    def diffusion_band(
+        self,
+        x: ArrayLike,
+        level: float = 0.95,
+        *,
+        v: ArrayLike | None = None,
+        **covariates: ArrayLike,
+    ) -> tuple[Array, Array]:
+        """Pointwise lower and upper bounds on σ(x), each in the shape that `diffusion` gives.
 
         Args:
-            part: Such as "band", "diffusion", "noise_sd" or "inputs".
+            x: States, as for `drift`.
+            level: The probability that the band holds σ at any one point.
+            v: Velocities, as for `drift`.
+            **covariates: As for `drift`.
+
+        Example:
+            >>> lower, upper = fit.diffusion_band([0.0, 1.0])
+        """
+        check_level(level)
+        estimate, d = self._with_errors(), self.data.dimension
+        z, shape = self._inputs_at(x, v, covariates)
+        lower, upper = intervals.diffusion_band(estimate, z, level)
+        shape = shape if d == 1 else (*shape, d)
+        return reshaped(lower, shape), reshaped(upper, shape)
+
+    def draws(self, k: int, seed: int | None = None) -> list[Self]:
+        """Fits drawn from the posterior. The spread of anything over them is its uncertainty.
+
+        Each has a drift, a σ and a noise that go together, and no errors of its own.
+
+        Args:
+            k: How many.
+            seed: The same seed gives the same draws.
+
+        Example:
+            >>> ratios = [draw.noise_sd / draw.sigma for draw in fit.draws(100, seed=0)]
+        """
+        from driftlab.simulation.streams import stream
+
+        if isinstance(k, bool) or not isinstance(k, int | np.integer) or not 0 < k <= MOST_DRAWS:
+            raise InputError(f"k: must be a whole number from 1 to {MOST_DRAWS:,}, not {k!r}")
+        estimate, rng = self._with_errors(), stream(seed, 0)
+        assert estimate.errors
+        count = estimate.errors.count
+        return [
+            replace(self, estimate=estimate.drawn(rng.standard_normal(count))) for _ in range(k)
+        ]
+
+    def gives(self, part: str) -> bool:
+        """Whether this fit has something.
+
+        Args:
+            part: Such as "band", "diffusion", "noise_sd", "intervals", "wells" or "free_energy".
 
         Example:
             >>> fit.gives("band")
             True
         """
+        obstacles = {
+            **dict.fromkeys(["draws", "intervals", "diffusion_band"], self._why_no_draws),
+            **dict.fromkeys(
+                ["free_energy", "barriers", "passage_time", "waiting_times"], self._why_no_landscape
+            ),
+            "wells": self._why_no_wells,
+        }
+        if part in obstacles:
+            return obstacles[part]() is None
         if part not in results.PARTS:
-            raise InputError(unknown("part", part, results.PARTS))
+            raise InputError(unknown("part", part, [*results.PARTS, *obstacles]))
         return isinstance(self.estimate, results.PARTS[part])
-
-    def potential(self, x: ArrayLike) -> Array:
-        """U(x) = −∫ b, in one dimension, with its minimum over the data at zero.
-
-        On a circle it is tilted by any net rotation. At order 2, b is the acceleration at rest.
-
-        Args:
-            x: States, in any shape.
-
-        Example:
-            >>> rise = fit.potential(1.0) - fit.potential(0.0)
-        """
-        x = self._on_the_line(x)
-        grid = self._line(x)
-        values = -running_integral(self.drift(self._in_window(grid)), grid)
-        lowest = np.interp(self.region.positions, grid, values).min()
-        return np.interp(x, grid, values - lowest)
-
-    def density(self, x: Any) -> Array:
-        """The invariant density ∝ exp(∫ 2b/σ²)/σ², in one dimension, on the range of the data.
-
-        On a circle it allows for a net rotation. At order 2 there is no such formula.
-
-        Args:
-            x: States, in any shape.
-
-        Example:
-            >>> heights = fit.density([-1.0, 0.0, 1.0])
-        """
-        if self.order == 2:
-            raise InputError("at order 2 the density has no formula: count fit.simulate's values")
-        x, grid, law = self._on_the_line(x), self._line([]), log_density
-        if period := self.region.circles[0]:
-            grid = self.data.window_starts[0] + np.linspace(0, period, INTEGRATION_POINTS)
-            x, law = self._in_window(x), circle_log_density
-        inside = self._in_window(grid)
-        logs = law(self.drift(inside), self.diffusion(inside) ** 2, grid)
-        values = np.exp(logs - logs.max())
-        return np.interp(x, grid, values / np.trapezoid(values, grid), left=0, right=0)
 
     def simulate(
         self,
@@ -314,7 +168,6 @@ class FittedModel:
             >>> fit.simulate(1000, paths=3, seed=0).shape
             (3, 1000)
         """
-        from driftlab.estimators.likelihood.estimate import StateSpaceFit
         from driftlab.simulation.fitted import paths_among
         from driftlab.simulation.paths import check_size
         from driftlab.simulation.streams import stream
@@ -366,12 +219,26 @@ class FittedModel:
             "sigma": None if sigma is None else _plain(sigma),
             "D": None if sigma is None or self.order == 2 else _plain(sigma**2 / 2),
             "fixed_points": [asdict(point) for point in self.fixed_points],
+            **self._posterior_figures(),
             **self._formula_figures(),
             "misfit": self.misfit,
             "warnings": self.warnings,
             "notes": [*self.data.notes, *self.data.repairs],
             "info": {key: _plain(value) for key, value in self.info.items()},
         }
+
+    def _posterior_figures(self) -> dict[str, object]:
+        figures: dict[str, object] = dict.fromkeys(
+            ["intervals", "wells", "barriers", "waiting_times"]
+        )
+        if self.gives("intervals"):
+            figures["intervals"] = {name: _plain(ends) for name, ends in self.intervals.items()}
+        if self.gives("wells"):
+            figures["wells"] = {str(count): share for count, share in self.wells.items()}
+        if self.gives("free_energy"):
+            figures["barriers"] = _records(self.barriers)
+            figures["waiting_times"] = _records(self.waiting_times)
+        return figures
 
     def _formula_figures(self) -> dict[str, object]:
         likelihood = getattr(self.estimate, "likelihood", None)
@@ -384,79 +251,18 @@ class FittedModel:
             "bic": likelihood and likelihood.bic,
         }
 
-    def _lacks(self, what: str, giver: str = "the likelihood method") -> InputError:
-        return InputError(f"this {self.method} fit has no {what}: {giver} gives one")
-
-    def _states_at(self, x: ArrayLike, v: ArrayLike | None) -> tuple[Array, tuple[int, ...]]:
-        """The rows that an estimate takes, and the shape in which to give back its values."""
-        d = self.data.dimension
-        if d > 1 and np.shape(x)[-1:] != (d,):
-            raise InputError(f"x must have {d} coordinates on its last axis, not {np.shape(x)}")
-        if self.order == 1:
-            if v is not None:
-                raise InputError("v: this fit is of order 1, and so has no velocities")
-            return np.asarray(x, dtype=float).reshape(-1, d), np.shape(x)
-        try:
-            parts = np.broadcast_arrays(np.asarray(x, dtype=float), 0.0 if v is None else v)
-        except ValueError:
-            raise InputError(f"v: its shape does not go with that of x, {np.shape(x)}") from None
-        return np.hstack([part.reshape(-1, d) for part in parts]), parts[0].shape
-
-    def _inputs_at(
-        self, x: ArrayLike, v: ArrayLike | None, covariates: Mapping[str, ArrayLike]
-    ) -> tuple[Array, tuple[int, ...]]:
-        """The same, followed by the covariates if any is given."""
-        z, shape = self._states_at(x, v)
-        if not covariates:
-            return z, shape
-        for name in covariates.keys() - set(self.covariates):
-            raise InputError(unknown("covariate", name, self.covariates))
-        assert isinstance(self.estimate, results.HasCovariates)
-        values = dict(zip(self.covariates, self.estimate.usual_covariates)) | dict(covariates)
-        axis = shape[-1:] if self.data.dimension > 1 else ()  # that of the coordinates
-        rows = np.arange(len(z)).reshape(shape[: len(shape) - len(axis)])
-        try:
-            rows, *columns = np.broadcast_arrays(rows, *values.values())
-        except ValueError:
-            raise InputError(f"the covariates' shapes do not go with that of x, {shape}") from None
-        return np.column_stack([z[rows.ravel()], *map(np.ravel, columns)]), (*rows.shape, *axis)
-
-    def _per_coordinate(self, values: Array) -> float | Array:
-        return float(values[0]) if self.data.dimension == 1 else values
-
-    def _in_window(self, x: Array) -> Array:
-        return self.data.wrapped(x[..., None])[..., 0]
-
-    def _on_the_line(self, x: ArrayLike) -> Array:
-        """If the data covers only an arc of a circle, the turn of x that is nearest to it."""
-        if self.data.dimension > 1:
-            raise InputError("the potential and the density exist in one dimension only")
-        return self.region.unwrapped(np.asarray(x, dtype=float)[..., None])[..., 0]
-
-    def _line(self, x: ArrayLike) -> Array:
-        """A fine grid over the data and a margin, and on to any x beyond."""
-        positions = self.region.positions
-        low, high = positions.min() - positions.std(), positions.max() + positions.std()
-        near = np.linspace(low, high, INTEGRATION_POINTS)
-        reach = np.append(x, near)
-        reach = reach[np.isfinite(reach)]
-        far = np.linspace(reach.min(), reach.max(), INTEGRATION_POINTS)
-        return np.union1d(near, far)
-
-
-def _reshaped(values: Array, shape: tuple[int, ...]) -> Array:
-    """Indexing with () turns an array without axes into a number, and leaves any other."""
-    return np.reshape(values, shape)[()]
-
 
 def _records(rows: object) -> list[dict[str, object]] | None:
     """JSON has no infinity, so a number without a limit is None."""
     if not isinstance(rows, list) or not all(map(is_dataclass, rows)):
         return None
-    return [
-        {key: None if value in (np.inf, -np.inf) else value for key, value in asdict(row).items()}
-        for row in rows
-    ]
+    return [{key: _finite(value) for key, value in asdict(row).items()} for row in rows]
+
+
+def _finite(value: object) -> object:
+    if isinstance(value, list):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
 def _plain(value: ArrayLike) -> object:

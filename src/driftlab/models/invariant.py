@@ -21,8 +21,14 @@ def real_line(points: int) -> Array:
 
 
 def running_integral(values: Array, grid: Array) -> Array:
-    """By the trapezoidal rule. SciPy's would add a third of a second of imports to every job."""
-    return np.concatenate([[0.0], np.cumsum(np.diff(grid) * (values[1:] + values[:-1]) / 2)])
+    """Along the last axis, by the trapezoidal rule.
+
+    SciPy's would add a third of a second of imports to every job.
+    """
+    areas = np.diff(grid) / 2 * (values[..., 1:] + values[..., :-1])
+    integral = np.zeros((*areas.shape[:-1], areas.shape[-1] + 1))
+    np.cumsum(areas, axis=-1, out=integral[..., 1:])
+    return integral
 
 
 def log_density(drift: Array, variance: Array, grid: Array) -> Array:
@@ -59,16 +65,23 @@ def circle_cdf(dynamics: Dynamics, period: float) -> tuple[Array, Array]:
 
 
 def circle_log_density(drift: Array, variance: Array, grid: Array) -> Array:
-    """Up to a constant, on an even grid over one turn. The flux round the circle need not vanish.
+    """Up to a constant, on a grid over one turn. The flux round the circle need not vanish.
 
     With Φ = ∫ 2b/σ², the density at x is exp(Φ(x))/σ² times the integral of exp(−Φ) over the turn
     that begins at x.
     """
     phi = running_integral(2 * drift / variance, grid)
-    pieces = np.logaddexp(-phi[1:], -phi[:-1])  # the logarithms of the trapezoids
-    ahead = np.r_[np.logaddexp.accumulate(pieces[::-1])[::-1], -np.inf]
-    next_turn = np.r_[-np.inf, np.logaddexp.accumulate(pieces)] - phi[-1]
-    return phi - np.log(variance) + np.logaddexp(ahead, next_turn)
+    behind, ahead = log_integrals(-phi, grid)
+    return phi - np.log(variance) + np.logaddexp(ahead, behind - phi[..., -1:])
+
+
+def log_integrals(logs: Array, grid: Array) -> tuple[Array, Array]:
+    """The logarithms of ∫ exp(logs) up to each point of the grid, and on from it to the end."""
+    pieces = np.logaddexp(logs[..., 1:], logs[..., :-1]) + np.log(np.diff(grid) / 2)
+    behind, ahead = np.full((2, *logs.shape), -np.inf)
+    behind[..., 1:] = np.logaddexp.accumulate(pieces, axis=-1)
+    ahead[..., :-1] = np.logaddexp.accumulate(pieces[..., ::-1], axis=-1)[..., ::-1]
+    return behind, ahead
 
 
 def attractor(dynamics: Dynamics) -> float:

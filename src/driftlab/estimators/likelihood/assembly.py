@@ -12,13 +12,15 @@ from driftlab.estimators.likelihood.estimate import NEARBY, Reach, StateSpaceFit
 from driftlab.estimators.likelihood.families import TENSOR_INPUTS, drift_units
 from driftlab.estimators.likelihood.linear import Solved
 from driftlab.estimators.likelihood.misfit import misfit
+from driftlab.estimators.likelihood.noise import noise_memory, noise_sd, pilot_error
 from driftlab.estimators.likelihood.problem import SAMPLE
+from driftlab.estimators.likelihood.shared_errors import shared_errors
 from driftlab.estimators.results import Info, LogLikelihood
 from driftlab.models.diffusion import ScaleDiffusion, log_sigma_outputs
 from driftlab.models.dynamics import Dynamics
+from driftlab.models.errors import errors_of
 from driftlab.models.fields import Affine
 from driftlab.models.kinds import Fitted
-from driftlab.models.memory import NoiseMemory
 from driftlab.models.parametric import ParametricField
 from driftlab.statespace.scoring import Solution
 from driftlab.support.arrays import Array, thin
@@ -29,7 +31,6 @@ VISITED_STATES = 2**17  # that are sorted into boxes
 PROBES = 256
 CHECKED_VALUES = 2**16  # that tell one set of data from another
 DOUBT = 0.3  # of a drift's unit, at one standard deviation from all data
-NEGLIGIBLE = 1e-10  # of the largest variance of the drift's parameters
 COARSE = 1.5  # relaxation times in one step
 
 
@@ -48,6 +49,7 @@ def assemble(solved: Solved) -> StateSpaceFit:
     is_formula = isinstance(model.drift, ParametricField)
     free_outputs = [] if is_formula else solution.posteriors[: model.dimension]
     unresolved = [each.unresolved_variance() for each in free_outputs] or [0.0]
+    theta_units = _theta_units(solution, per_time.scale)
     return StateSpaceFit(
         Dynamics(drift, diffusion, model.order, circles),
         drift_errors=_joint_errors(solution)
@@ -55,14 +57,16 @@ def assemble(solved: Solved) -> StateSpaceFit:
         else _drift_errors(solution, per_time.scale),
         unresolved_sd=per_time.scale * np.sqrt(unresolved),
         reach=_reach(solved, units, per_time.scale),
-        noise_sd=_noise_sd(solved),
+        noise_sd=noise_sd(solved),
         states=problem.data.wrapped(units(solved.states)),
         innovations=last.innovations[:KEPT_INNOVATIONS].copy(),
         info=_info(solved),
         warnings=_warnings(solved),
-        noise_memory=_noise_memory(solved),
+        noise_memory=noise_memory(solved),
         misfit=None if problem.covariates.size else misfit(solved),
         likelihood=_log_likelihood(solved),
+        shared_errors=shared_errors(solved, theta_units),
+        noise_variance_se=pilot_error(solved),
     )
 
 
@@ -100,13 +104,21 @@ def _shrunk(solved: Solved) -> Fitted:
     return model.drift.with_theta(theta)
 
 
+def _theta_units(solution: Solution, units: Array) -> Array:
+    """The factor that takes each of the drift's parameters to the data's units."""
+    factors = np.ones(len(solution.model.drift.theta))
+    if not isinstance(solution.model.drift, ParametricField):
+        for (part, _), unit in zip(solution.priors.mixtures, units):
+            factors[part] = unit
+    return factors
+
+
 def _drift_errors(solution: Solution, units: Array) -> Array:
     columns = []
     for (part, _), posterior, unit in zip(solution.priors.mixtures, solution.posteriors, units):
-        variances, axes = np.linalg.eigh(posterior.covariance())
-        kept = variances > NEGLIGIBLE * variances[-1]
-        errors = np.zeros((len(solution.model.drift.theta), kept.sum()))
-        errors[part] = unit * axes[:, kept] * np.sqrt(variances[kept])
+        own = errors_of(posterior.covariance())
+        errors = np.zeros((len(solution.model.drift.theta), own.shape[1]))
+        errors[part] = unit * own
         columns.append(errors)
     return np.hstack(columns)
 
@@ -142,45 +154,6 @@ def _nearby(visited: Array) -> float:
     squares = (probes**2).sum(axis=1)[:, None] - 2 * probes @ visited.T + (visited**2).sum(axis=1)
     nearest_other = np.sqrt(np.partition(squares, 1, axis=1)[:, 1].clip(0))
     return NEARBY + float(np.quantile(nearest_other, 0.9))
-
-
-def _noise_sd(solved: Solved) -> Array:
-    """Of one measurement, with the part that has memory."""
-    problem, model = solved.problem, solved.solution.model
-    data = problem.data
-    # Block means say little about the noise of one value; the finest differences do.
-    from_blocks = problem.size == 1 or solved.structure != (1, False)
-    variance = model.noise if from_blocks else problem.pilot_noise
-    variance = variance * data.averaged
-    if model.memory.size:
-        # A mean of p values that decay by exp(−a) has a part that decays so, and a white part.
-        p = problem.size * data.averaged
-        a, lasting = _memory_of_one_value(solved)
-        of_mean = (p * np.sinh(a) + np.expm1(-p * a)) / (2 * (p * np.sinh(a / 2)) ** 2)
-        variance = variance - p * (lasting * of_mean - model.memory[0]) + lasting
-    variance = variance * problem.position.scale**2
-    if data.side is not None and data.side.noise_variances.size:
-        variance = variance + np.nanmean(data.side.noise_variances, axis=0) * data.averaged
-    if (repeats := data.repaired.repeats) and problem.known_noise is None:
-        # The filter saw only means, but the noise of one measurement shows among its repeats.
-        variance = np.maximum(variance, repeats.noise_variance(data.scales.diffusion_variance))
-    return np.sqrt(variance.clip(0))
-
-
-def _memory_of_one_value(solved: Solved) -> tuple[Array, Array]:
-    """The decay from one measurement to the next, and the variance, of the noise with memory."""
-    problem, (variance, log_rate) = solved.problem, solved.solution.model.memory
-    p = problem.size * problem.data.averaged
-    a = np.exp(log_rate) * problem.step / p
-    return a, variance * (p * np.sinh(a / 2) / np.sinh(p * a / 2)) ** 2
-
-
-def _noise_memory(solved: Solved) -> NoiseMemory | None:
-    problem, memory = solved.problem, solved.solution.model.memory
-    if not memory.size:
-        return None
-    sd = np.sqrt(_memory_of_one_value(solved)[1]) * problem.position.scale
-    return NoiseMemory(np.minimum(sd, _noise_sd(solved)), problem.time / np.exp(memory[1]))
 
 
 def _exposure(solved: Solved) -> float:

@@ -1,17 +1,22 @@
 """The result of the likelihood method, in the data's units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
 from driftlab.estimators.results import Info, LogLikelihood, ParameterEstimate
+from driftlab.models.diffusion import ScaleDiffusion
 from driftlab.models.dynamics import Dynamics
+from driftlab.models.errors import JointErrors, errors_of
 from driftlab.models.features import FeatureField
-from driftlab.models.fields import FittedField
+from driftlab.models.fields import FittedField, FormulaField
 from driftlab.models.memory import NoiseMemory
 from driftlab.models.parametric import ParametricField
 from driftlab.support.arrays import Array
+from driftlab.support.errors import InputError
 
 VALUES_AT_A_TIME = 2**22  # of the arrays behind a band
 NEARBY = 0.2  # standard deviations from a visited state, within which the posterior is trusted
@@ -38,9 +43,13 @@ class Reach:
 
     def unknown(self, z: Array) -> Array:
         """A standard deviation for each component, which grows with the distance from the data."""
+        return self.remoteness(z) * self.doubt
+
+    def remoteness(self, z: Array) -> Array:
+        """With shape (n, 1): 0 near the data, and about 1 at a standard deviation from it."""
         offsets = (z[:, None, : len(self.spread)] - self.visited) / self.spread
         away = (np.sqrt((offsets**2).sum(axis=2).min(axis=1, keepdims=True)) - self.nearby).clip(0)
-        return away * (1 + away) * self.doubt
+        return away * (1 + away)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +68,9 @@ class StateSpaceFit:
     noise_memory: NoiseMemory | None = None
     misfit: str | None = None
     likelihood: LogLikelihood | None = None
+    # The errors of the diffusion and the noise, with the part of the drift's that goes with them.
+    shared_errors: JointErrors | None = None
+    noise_variance_se: Array | None = None  # (d,): a further error, which nothing shares
 
     @property
     def order(self) -> int:
@@ -91,6 +103,44 @@ class StateSpaceFit:
         errors = gradient.reshape(-1, gradient.shape[2]) @ self.drift_errors
         return np.moveaxis(errors.reshape(*gradient.shape[:2], self.drift_errors.shape[1]), 2, 0)
 
+    @cached_property
+    def errors(self) -> JointErrors | None:
+        """All of them. The drift's own are what the shared ones leave of those behind its band."""
+        shared = self.shared_errors
+        if shared is None or self.noise_variance_se is None:
+            return None
+        # In units of each parameter's own error, so that no output is negligible beside another.
+        sd = np.linalg.norm(np.hstack([self.drift_errors, shared.drift]), axis=1, keepdims=True)
+        sd[sd == 0] = 1
+        whole, part = self.drift_errors / sd, shared.drift / sd
+        own = sd * errors_of(whole @ whole.T - part @ part.T)
+        return shared.beside(own, np.diag(self.noise_variance_se)[:, self.noise_variance_se > 0])
+
+    def drawn(self, shocks: Array) -> "StateSpaceFit":
+        """The fit that these sizes of its errors would make true. It has no errors of its own."""
+        errors, drift, diffusion = self.errors, self.dynamics.drift, self.dynamics.diffusion
+        assert errors and isinstance(diffusion, ScaleDiffusion)
+        assert not isinstance(drift, FormulaField)
+        drift = drift.with_theta(drift.theta + errors.drift @ shocks)
+        scales = diffusion.field.with_theta(diffusion.field.theta + errors.diffusion @ shocks)
+        noise_sd = np.sqrt((self.noise_sd**2 + errors.noise_variance @ shocks).clip(0))
+        memory = self.noise_memory
+        return replace(
+            StateSpaceFit(**self._plain_fields()),
+            dynamics=replace(self.dynamics, drift=drift, diffusion=ScaleDiffusion(scales)),
+            noise_sd=noise_sd,
+            noise_memory=memory and replace(memory, sd=np.minimum(memory.sd, noise_sd)),
+            drift_errors=self.drift_errors[:, :0],
+            unresolved_sd=0 * self.unresolved_sd,
+            reach=replace(self.reach, doubt=0 * self.reach.doubt),
+            shared_errors=errors.only(slice(0)),
+            noise_variance_se=0 * noise_sd,
+            likelihood=None,
+        )
+
+    def _plain_fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(StateSpaceFit)}
+
     def band(self, x: Array, level: float) -> tuple[Array, Array]:
         per_point = max(self.reach.visited.size, self.dynamics.dimension * len(self.drift_errors))
         chunks = np.array_split(x, 1 + len(x) * per_point // VALUES_AT_A_TIME)
@@ -117,5 +167,31 @@ class FormulaFit(StateSpaceFit):
 
     @property
     def usual_covariates(self) -> Array:
-        fields = (self.dynamics.drift, getattr(self.dynamics.diffusion, "field", None))
-        return next(field.covariates for field in fields if isinstance(field, ParametricField))
+        both = (self.dynamics.drift, getattr(self.dynamics.diffusion, "field", None))
+        return next(field.covariates for field in both if isinstance(field, ParametricField))
+
+    def drawn(self, shocks: Array) -> "FormulaFit":
+        """With the parameters and the equation of the draw."""
+        from driftlab.estimators.likelihood.formulas.statement import Statement, with_values
+
+        if unknown := [each.name for each in self.parameters if np.isinf(each.se)]:
+            raise InputError(f"the data does not determine {', '.join(unknown)}: fix one to draw")
+        plain = super().drawn(shocks)
+        dynamics, rows = plain.dynamics, self.diffusion_formulas
+        statement = Statement(dynamics.dimension, dynamics.order, tuple(self.covariates), (), ())
+        values: dict[str, float] = {}
+        for field, texts in [
+            (dynamics.drift, self.formulas),
+            (getattr(dynamics.diffusion, "field", None), [text for row in rows for text in row]),
+        ]:
+            if isinstance(field, ParametricField):
+                values |= zip(statement.parameters_of(texts), field.parameters.tolist())
+        numbers = {name: repr(value) for name, value in values.items()}
+        return replace(
+            self,
+            **plain._plain_fields(),
+            parameters=[ParameterEstimate(name, x, 0.0, x, x) for name, x in values.items()],
+            parameter_covariance=0 * self.parameter_covariance,
+            equation=[with_values(text, numbers) for text in self.formulas],
+            diffusion_equation=[[with_values(text, numbers) for text in row] for row in rows],
+        )
