@@ -26,7 +26,7 @@ def well():
 
 @pytest.fixture(scope="module")
 def angle():
-    y = observed("0.3 - sin(2*x)", noise=0.05) % (2 * np.pi)
+    y = observed("0.3 - sin(2*x)", noise=0.05, start=0.0) % (2 * np.pi)
     return driftlab.fit(y, 0.01, period=2 * np.pi)
 
 
@@ -101,7 +101,7 @@ def test_a_draw_is_a_fit(well, tmp_path):
     assert draw.drift(1.0) == well.draws(2, seed=3)[0].drift(1.0) != well.drift(1.0)
     assert [point.stable for point in draw.fixed_points] == [True, False, True]
     assert draw.simulate(10, seed=0, noise=True).shape == (10,)
-    assert "likelihood" in repr(draw)
+    assert "Likelihood" in repr(draw)
     for fit in (well, draw):
         fit.save(tmp_path / "fit.npz")
         again = driftlab.load(tmp_path / "fit.npz").to_dict()

@@ -250,7 +250,7 @@ def _slope_score(x: Array, weights: Array, values: Array, errors: Array) -> floa
 def _score(value: float | Array, errors: Array) -> float:
     """In standard errors. A drawn fit has none, and is certain."""
     se = np.linalg.norm(errors)
-    return float(abs(value) / se) if se else np.inf
+    return float(np.abs(value) / se) if se else np.inf
 
 
 def _not_free(score: float) -> float:

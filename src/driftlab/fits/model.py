@@ -232,7 +232,9 @@ class FittedModel(OnALine):
             ["intervals", "wells", "barriers", "waiting_times"]
         )
         if self.gives("intervals"):
-            figures["intervals"] = {name: _plain(ends) for name, ends in self.intervals.items()}
+            figures["intervals"] = {
+                name: list(map(_plain, ends)) for name, ends in self.intervals.items()
+            }
         if self.gives("wells"):
             figures["wells"] = {str(count): share for count, share in self.wells.items()}
         if self.gives("free_energy"):
