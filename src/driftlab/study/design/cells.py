@@ -65,6 +65,14 @@ class Cell:
     def scheme(self) -> str:
         return self.choices.scheme.label
 
+    @property
+    def true_parameters(self) -> dict[str, float]:
+        """The model's, if the estimator may have some of the same names."""
+        if not (self.variant.estimator.is_plug_in or {"drift", "diffusion"} & self.settings.keys()):
+            return {}
+        given = self.choices.model.config.parameters
+        return {name: float(value) for name, value in given.items() if not isinstance(value, str)}
+
     def label(self, axis: str) -> str:
         """On an axis of the grid, or on a ladder's N."""
         return self.names(axis)[-1]

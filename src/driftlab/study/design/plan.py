@@ -264,6 +264,7 @@ class _Jobs:
             components=truth.components,
             estimator=variant.estimator,
             settings=cell.settings,
+            true_parameters=cell.true_parameters or None,
             seed=keys.seed(noise.seed, variant.estimator.name, cell.settings),
             request=variant.request,
             model_label=cell.model,

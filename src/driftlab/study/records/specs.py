@@ -150,6 +150,7 @@ class FitSpec(Spec):
     components: list[int]  # those that are scored, from 0
     estimator: EstimatorSpec
     settings: dict[str, object]
+    true_parameters: dict[str, float] | None = None  # for scoring: no estimator is told them
     seed: int
     request: Request = field(default=Request(), compare=False)
     model_label: str = field(compare=False)  # for messages

@@ -70,7 +70,8 @@ class Job:
         self.watch = Stopwatch()
         self.time_limit = spec.estimator.time_limit or math.inf
         self.model = Model.from_json(spec.series.model)
-        self.scorer = Scorer(self.model, np.array(spec.domain), spec.components)
+        domain = np.array(spec.domain)
+        self.scorer = Scorer(self.model, domain, spec.components, spec.true_parameters)
         series = spec.series
         values_file, tests_file = (root / file for file in spec.inputs)
         self.stored = dict(zip(series.replicates, read_series(values_file, series.dimension)))

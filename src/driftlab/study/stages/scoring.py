@@ -1,5 +1,6 @@
 """Errors of an estimate against the true drift."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,14 +11,20 @@ from driftlab.estimators.results import (
     Estimate,
     HasBand,
     HasCandidates,
+    HasCovariates,
     HasDeviations,
     HasDiffusion,
     HasInfo,
+    HasParameters,
+    HasTerms,
+    ParameterEstimate,
+    TermEstimate,
 )
 from driftlab.estimators.settings import inside
 from driftlab.simulation.model import Model
 from driftlab.study.records.results import Scalar, Scores
 from driftlab.study.records.sample import Sample, pack
+from driftlab.study.stages.equations import parameter_measures, selection_measures
 from driftlab.study.stages.target import States, Target, spread
 from driftlab.support.arrays import Array
 from driftlab.support.errors import SetupError
@@ -34,7 +41,14 @@ KEPT_POINTS = 1024  # of the test points, for the losses
 
 
 class Scorer:
-    def __init__(self, model: Model, domain: Array, components: list[int]) -> None:
+    def __init__(
+        self,
+        model: Model,
+        domain: Array,
+        components: list[int],
+        parameters: Mapping[str, float] | None = None,
+    ) -> None:
+        self.parameters = parameters or {}
         self.target = Target(model, domain, components)
         low, high = domain.T
         # The curves run along the first axis, through the centre of the domain.
@@ -59,7 +73,7 @@ class Scorer:
         scored, scored_tests = points.at(target.holds(points)), tests.at(tested)
         x = scored.z
 
-        everywhere = np.concatenate([x, scored_tests.z, self.on_grid.z])
+        everywhere = _inputs(estimate, scored, scored_tests, self.on_grid)
         drift = self._scored_components(estimate.drift(everywhere), everywhere)
         at_x, at_test, curve = np.split(drift, [len(x), len(drift) - GRID_POINTS])
         if not (np.isfinite(at_x).all() and np.isfinite(at_test).all()):
@@ -79,12 +93,7 @@ class Scorer:
             best_risk = self._least_squared_error(estimate, x, truth) / len(points.z)
             scores = replace(scores, oracle_ratio=risk / best_risk if best_risk > 0 else None)
 
-        if isinstance(estimate, HasDeviations) and target.is_bounded and len(target.domain) == 1:
-            from driftlab.study.stages.claims import (
-                claim_measures,  # other cells need not import it
-            )
-
-            scores = replace(scores, measures=claim_measures(estimate, observations, target))
+        scores = replace(scores, measures=self._measures(estimate, observations, tests))
 
         chosen = spread(len(test), KEPT_POINTS)
         rows = np.flatnonzero(np.isin(np.flatnonzero(tested), chosen))
@@ -101,6 +110,19 @@ class Scorer:
         if isinstance(estimate, HasDiffusion):
             sample = self._with_sigma(sample, estimate, kept)
         return replace(scores, sample=sample)
+
+    def _measures(self, estimate: Estimate, data: Observations, tests: States) -> dict[str, float]:
+        target, measures = self.target, {}
+        if isinstance(estimate, HasDeviations) and target.is_bounded and len(target.domain) == 1:
+            # Other cells need not import it.
+            from driftlab.study.stages.claims import claim_measures
+
+            measures |= claim_measures(estimate, data, target)
+        if isinstance(estimate, HasParameters) and _lists(estimate.parameters, ParameterEstimate):
+            measures |= parameter_measures(estimate.parameters, self.parameters)
+        if isinstance(estimate, HasTerms) and _lists(estimate.terms, TermEstimate):
+            measures |= selection_measures(estimate.terms, target, tests)
+        return measures
 
     def _check_order(self, estimate: Estimate) -> None:
         order = 2 if getattr(estimate, "order", 1) == 2 else 1
@@ -130,7 +152,7 @@ class Scorer:
         """With the band's two edges at the kept points."""
         central = points.at(inside(np.quantile(points.z, CENTRAL, axis=0).T, points.z))
         judged = central.at(slice(None, None, max(1, len(central.z) // COVERAGE_POINTS)))
-        everywhere = np.concatenate([self.on_grid.z, judged.z, kept.z])
+        everywhere = _inputs(estimate, self.on_grid, judged, kept)
         edges = estimate.band(everywhere, LEVEL)
         lower, upper = (self._scored_components(edge, everywhere) for edge in edges)
         rows = slice(GRID_POINTS, GRID_POINTS + len(judged.z))
@@ -148,7 +170,7 @@ class Scorer:
         """A faulty diffusion fails only the losses that ask for it."""
         n, d = len(kept.z), len(self.target.domain)
         try:
-            matrices = np.asarray(estimate.diffusion(kept.z.copy()), dtype=float)
+            matrices = np.asarray(estimate.diffusion(_inputs(estimate, kept)), dtype=float)
             if matrices.shape != (n, d, d) and not (d == 1 and matrices.shape in [(n,), (n, 1)]):
                 raise ValueError(f"it gave the shape {matrices.shape}, and not {(n, d, d)}")
         except (MemoryError, OSError, SetupError):  # these may be no fault of the estimator
@@ -167,6 +189,19 @@ class Scorer:
             raise ValueError(f"for x of shape {x.shape} the estimate gave shape {shape}")
         values = values.reshape(*leading, n, d)
         return values if len(components) == d else values[..., components]
+
+
+def _lists(rows: object, kind: type) -> bool:
+    """A plug-in may mean something else by `parameters`, as a torch module does."""
+    return isinstance(rows, list | tuple) and all(isinstance(row, kind) for row in rows)
+
+
+def _inputs(estimate: object, *parts: States) -> Array:
+    """The states end to end, each followed by its time if the estimate's formulas read that."""
+    z = np.concatenate([part.z for part in parts])
+    if isinstance(estimate, HasCovariates) and list(estimate.covariates) == ["t"]:
+        return np.column_stack([z, np.concatenate([part.t for part in parts])])
+    return z
 
 
 def _rounded(curve: Array) -> list[float]:
