@@ -43,6 +43,8 @@ def panels(fit: FittedModel) -> list[Panel]:
     else:
         shown = range(min(d, MOST_COORDINATES // fit.order))
         chosen += [_slice(j, j + k * d) for j in shown for k in range(fit.order)]
+    if fit.covariates:  # what it implies in the long run depends on their course
+        chosen = [panel for panel in chosen if panel is not density]
     if fit.gives("innovations"):
         chosen += [residual_correlation, residual_quantiles]
     return chosen
@@ -139,7 +141,7 @@ def diffusion(ax: Axes, fit: FittedModel) -> None:
     (x,) = grid_axes(fit, 200)
     sigma = fit.diffusion(fit.data.wrapped(x[:, None]))[:, 0]
     ax.plot(x, sigma)
-    ax.set(title="Diffusion", xlabel=_name(fit), ylabel="σ", ylim=(0, 1.2 * sigma.max()))
+    ax.set(title="Diffusion", xlabel=_name(fit), ylabel="σ", ylim=(0, 1.2 * np.nanmax(sigma)))
 
 
 def diffusion_map(ax: Axes, fit: FittedModel) -> None:

@@ -4,7 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from driftlab.fits.model import FittedModel
+from driftlab.fits.report.equation import tables, typeset_lines
 from driftlab.fits.report.summary import facts, heading, other_warnings
+from driftlab.fits.report.typeset import LATEX, MATHML
 from driftlab.support.atomic import write_text
 from driftlab.support.pages import render
 
@@ -23,12 +25,15 @@ def summary_html(fit: FittedModel) -> str:
 
 
 def write_report(fit: FittedModel, path: Path, title: str | None) -> None:
-    page = _render("fit.html", fit, title=title or "Drift estimate", figures=_pictures(fit))
+    latex = " \\\\\n".join(typeset_lines(fit, LATEX))
+    title = title or "Drift estimate"
+    page = _render("fit.html", fit, title=title, figures=_pictures(fit), latex=latex)
     write_text(path, page)
 
 
 def _render(template: str, fit: FittedModel, **more: object) -> str:
     words = {"heading": heading(fit), "facts": facts(fit), "warnings": other_warnings(fit)}
+    more |= {"mathml": typeset_lines(fit, MATHML), "tables": tables(fit)}
     return render(TEMPLATES / template, fit=fit, **words, **more)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from driftlab.fits.fixed_points import FixedPoint, has_every_component
 from driftlab.fits.model import FittedModel
+from driftlab.fits.report.equation import equation_rows, formulas_of, table_lines, tables
 from driftlab.support.wording import format_number, printable
 
 MOST_FIXED_POINTS = 12  # more would push the warnings off the screen
@@ -19,7 +20,8 @@ def heading(fit: FittedModel) -> str:
 
 
 def facts(fit: FittedModel) -> list[Row]:
-    rows = _data_rows(fit) + _model_rows(fit) + _estimate_rows(fit) + _fixed_point_rows(fit)
+    rows = _data_rows(fit) + _model_rows(fit) + equation_rows(fit)
+    rows += _estimate_rows(fit) + _fixed_point_rows(fit)
     return [(name, text.strip()) for name, text in rows]
 
 
@@ -40,7 +42,7 @@ def _model_rows(fit: FittedModel) -> list[Row]:
         rows.append(
             ("Order", f"2{found}: the motion has inertia, and the drift is an acceleration")
         )
-    if fit.gives("inputs") and fit.data.dimension * fit.order > 2:
+    if fit.gives("inputs") and fit.data.dimension * fit.order > 2 and not formulas_of(fit)[0]:
         names = state_names(fit)
         for index, (component, inputs) in enumerate(fit.inputs.items()):
             used = ", ".join(names[i - 1] for i in inputs) or "nothing"
@@ -145,7 +147,8 @@ def as_text(fit: FittedModel) -> str:
     ]
     if fit.gives("deviations") and fit.fixed_points:
         lines.append("  Brackets hold 95% intervals.")
-    sections = {"How the file was read": fit.data.notes, "Warnings": other_warnings(fit)}
+    sections = {table.title: table_lines(table) for table in tables(fit)}
+    sections |= {"How the file was read": fit.data.notes, "Warnings": other_warnings(fit)}
     for title, sentences in sections.items():
         if sentences:
             lines += [title, *(f"  {sentence}" for sentence in sentences)]
