@@ -1,4 +1,5 @@
 from .data.observations import Observations as Observations
+from .fits.comparison import compare as compare
 from .fits.fitting import fit as fit
 from .fits.fixed_points import FixedPoint as FixedPoint
 from .fits.result import Fit as Fit
