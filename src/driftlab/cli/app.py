@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from driftlab.cli import fit, simulate, studies
+from driftlab.cli import compare, fit, simulate, studies
 from driftlab.support.errors import InputError, SetupError
 from driftlab.support.process import short_lived
 
@@ -16,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(fit.fit)
+app.command()(compare.compare)
 app.command()(simulate.simulate)
 app.command()(studies.init)
 app.command(context_settings=studies.PASSES_ON)(studies.run)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from driftlab.cli.terminal import check_outputs, number, progress
-from driftlab.support.errors import InputError, naming
+from driftlab.cli.formulas import covariate_columns, formula_settings, listed_terms, open_names
+from driftlab.cli.terminal import check_outputs, named_texts, number, progress
+from driftlab.support.errors import naming
 
 if TYPE_CHECKING:
     from driftlab.data.inputs import Period
@@ -63,7 +64,7 @@ def fit(
     ] = None,
     method: Annotated[
         str | None,
-        option("likelihood, spline, kernel, network, or your own as file.py:fit.", metavar="M"),
+        option("likelihood, equation, spline, kernel, network, or file.py:fit.", metavar="M"),
     ] = None,
     order: Annotated[
         int | None, option("1, or 2 for inertia. The default is from the data.", min=1, max=2)
@@ -77,6 +78,34 @@ def fit(
             "The known noise, or its column. One, or one per coordinate.",
             metavar="SD",
         ),
+    ] = None,
+    robust: Annotated[
+        bool | None, option("Whether wild values lose weight. By default they do.")
+    ] = None,
+    drift: Annotated[
+        list[str] | None,
+        option("With parameters, such as 'k*(m - x)'. One per coordinate.", metavar="FORMULA"),
+    ] = None,
+    diffusion: Annotated[
+        list[str] | None,
+        option("σ, such as 's*sqrt(x)'. One, or one per coordinate.", metavar="FORMULA"),
+    ] = None,
+    start: Annotated[
+        list[str] | None, option("A parameter's starting value.", metavar="NAME=VALUE")
+    ] = None,
+    bounds: Annotated[
+        list[str] | None, option("Its range. Either end may be empty.", metavar="NAME=LOW:HIGH")
+    ] = None,
+    fixed: Annotated[list[str] | None, option("Its known value.", metavar="NAME=VALUE")] = None,
+    covariate: Annotated[
+        list[str] | None, option("A column that a formula names.", metavar="[NAME=]C")
+    ] = None,
+    terms: Annotated[
+        list[str] | None,
+        option("Find an equation among these, such as '1, x, sin(x)'.", metavar="TERMS"),
+    ] = None,
+    degree: Annotated[
+        int | None, option("Find one among polynomials up to this degree.", metavar="N", min=0)
     ] = None,
     block: Annotated[int | None, option("Points per block mean.", metavar="P", min=1)] = None,
     settings: Annotated[
@@ -97,9 +126,13 @@ def fit(
         from driftlab.fits.fitting import fit_observations
         from driftlab.fits.record import Labels
 
+        if method is None and (terms or degree is not None):
+            method = "equation"
         estimator = None if method is None else _estimator(method, saving=save is not None)
-        named = {"order": order, "exposure": exposure}
+        named = {"order": order, "exposure": exposure, "robust": robust, "degree": degree}
         chosen = _settings(settings or []) | {k: v for k, v in named.items() if v is not None}
+        chosen |= formula_settings(*(x or [] for x in (drift, diffusion, start, bounds, fixed)))
+        chosen |= {"terms": listed_terms(terms)} if terms else {}
         noise_sizes, noise_columns = _known_noise(noise_sd or [])
         chosen |= {"noise_sd": noise_sizes} if noise_sd else {}
         options = ReadOptions(
@@ -117,6 +150,8 @@ def fit(
             centre=centre,
             period=_period(period or []),
             noise_columns=noise_columns,
+            covariates=covariate_columns(covariate or []),
+            formula_names=open_names(chosen),
             decimal=decimal,
             missing=missing or (),
             blank_lines=blank_lines,
@@ -174,10 +209,7 @@ def _known_noise(texts: list[str]) -> tuple[float | list[float], list[str]]:
 def _settings(pairs: list[str]) -> dict[str, object]:
     """Values are JSON, such as 3 or [-2, 2], or else plain words."""
     settings = {}
-    for pair in pairs:
-        name, equals, text = pair.partition("=")
-        if not equals:
-            raise InputError(f"--set takes NAME=VALUE, not {pair!r}")
+    for name, text in named_texts("--set", pairs).items():
         try:
             settings[name] = json.loads(text)
         except ValueError:

@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from driftlab.cli.terminal import check_outputs, number, progress
-from driftlab.support.errors import InputError, naming
+from driftlab.cli.terminal import check_outputs, named_numbers, number, progress
+from driftlab.support.errors import InputError
 
 RandomLaw = Literal["gaussian", "uniform", "laplace", "student"]
 
@@ -74,7 +74,7 @@ def simulate(
     if bool(jump_rate) != bool(jump_sd):
         raise InputError("give both --jump-rate and --jump-sd, or neither")
     sigma = diffusion or ["1"]
-    parameters = _parameters(parameter or [])
+    parameters = named_numbers("--parameter", parameter or [])
     periods = [None if text.lower() == "none" else text for text in period or ["none"]]
     model = build_model(
         drift,
@@ -124,19 +124,6 @@ def simulate(
                     show("Simulating", rows)
 
     write_chunks(output, chunks())
-
-
-def _parameters(pairs: list[str]) -> dict[str, float]:
-    from driftlab.models.formula import as_number
-
-    parameters = {}
-    for pair in pairs:
-        name, equals, text = pair.partition("=")
-        if not equals:
-            raise InputError(f"--parameter takes NAME=VALUE, not {pair!r}")
-        with naming(f"--parameter {name}"):
-            parameters[name.strip()] = as_number(text)
-    return parameters
 
 
 def _number_or_formula(text: str) -> float | str:

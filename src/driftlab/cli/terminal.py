@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from driftlab.support.errors import InputError
+from driftlab.support.errors import InputError, naming
 
 
 @contextmanager
@@ -41,3 +41,25 @@ def number(text: str) -> float:
     if slash and not float(denominator):
         raise ValueError(text)
     return float(numerator) / float(denominator or 1)
+
+
+def named_texts(option: str, pairs: Sequence[str]) -> dict[str, str]:
+    """From the values of an option that takes NAME=VALUE."""
+    texts = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not equals:
+            raise InputError(f"{option} takes NAME=VALUE, not {pair!r}")
+        texts[name.strip()] = text
+    return texts
+
+
+def named_numbers(option: str, pairs: Sequence[str]) -> dict[str, float]:
+    """A value may be a formula without variables, such as 2*pi."""
+    from driftlab.models.formula import as_number
+
+    numbers = {}
+    for name, text in named_texts(option, pairs).items():
+        with naming(f"{option} {name}"):
+            numbers[name] = as_number(text)
+    return numbers

@@ -1,7 +1,7 @@
 """What a user can say about a file. Each field is the command-line option of the same name."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Literal
 
 from driftlab.data.inputs import Period
@@ -24,11 +24,18 @@ class ReadOptions:
     centre: bool = False
     period: Period = None
     noise_columns: Sequence[str] = ()  # of --noise-sd
+    covariates: Mapping[str, str] = field(default_factory=dict)  # a column for each name
+    formula_names: Sequence[str] = ()  # those in --drift and --diffusion that may mean a column
     decimal: Literal["point", "comma"] | None = None
     missing: Sequence[str] = ()
     blank_lines: Literal["skip", "gap"] | None = None
     sheet: str | None = None
     encoding: str | None = None
+
+    @property
+    def reads_time(self) -> bool:
+        """Whether a formula's t is the time of the rows."""
+        return "t" in self.formula_names and "t" not in self.covariates
 
     def __post_init__(self) -> None:
         if self.dt is not None and not 0 < self.dt < float("inf"):
@@ -45,5 +52,7 @@ class ReadOptions:
             raise InputError("with --log, --noise-sd takes a number: the sd of the logarithm")
         if self.tracks_in and self.noise_columns:
             raise InputError("with --tracks-in, --noise-sd takes a number and no column")
+        if self.tracks_in and self.covariates:
+            raise InputError("with --tracks-in every column is a track, and none a --covariate")
         if self.tracks_in == "rows" and (self.dt is None or self.frame):
             raise InputError("--tracks-in rows needs --dt, and takes no --frame")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from driftlab.data.inputs import with_known_noise, with_periods
+from driftlab.data.inputs import with_covariates, with_known_noise, with_periods
 from driftlab.data.observations import Observations
 from driftlab.data.reading.files import read_table
 from driftlab.data.reading.options import ReadOptions
@@ -16,6 +16,8 @@ from driftlab.data.reading.timeline import arrange
 from driftlab.models.circle import as_periods
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, naming
+
+LEAST_CODE = 999  # in a covariate. A smaller value that stands apart may be a pulse or a switch
 
 
 @dataclass
@@ -38,6 +40,7 @@ def read_observations(path: Path, options: ReadOptions) -> Reading:
         values = np.column_stack([_values(table, column, options) for column in roles.values])
         # The other columns go along through the sorting, as if they were further coordinates.
         beside = [table.numbers(column) for column in roles.noise]
+        beside += [_measured(table, column, LEAST_CODE) for column in roles.covariates.values()]
         rows = np.column_stack([values, *beside]) if beside else values
         observations, unit = arrange(table, roles, rows, options)
         if beside:
@@ -45,6 +48,8 @@ def read_observations(path: Path, options: ReadOptions) -> Reading:
         stated = as_periods(_periods(roles, options), observations.dimension)
         observations, notes = with_periods(replace(observations, periods=stated), options.period)
     table.notes.extend(notes)
+    if options.reads_time:
+        table.notes.append(_meaning_of_t(observations, unit))
     if options.centre:
         observations = _centred(observations)
         table.notes.append(
@@ -55,8 +60,16 @@ def read_observations(path: Path, options: ReadOptions) -> Reading:
 
 
 def _with_side(arranged: Observations, roles: Roles) -> Observations:
-    values, sd = np.hsplit(arranged.values, [len(roles.values)])
-    return with_known_noise(replace(arranged, values=values.copy()), sd)
+    d = len(roles.values)
+    values, sd, covariates = np.hsplit(arranged.values, [d, d + len(roles.noise)])
+    data = replace(arranged, values=values.copy())
+    data = with_known_noise(data, sd) if roles.noise else data
+    return with_covariates(data, dict(zip(roles.covariates, covariates.T)))
+
+
+def _meaning_of_t(data: Observations, unit: str | None) -> str:
+    times, in_unit = data.given_times(), f" {unit}" if unit else ""
+    return f"In the formulas, t runs from {times.min():.10g} to {times.max():.10g}{in_unit}."
 
 
 def _centred(observations: Observations) -> Observations:
@@ -80,17 +93,25 @@ def _names(roles: Roles, options: ReadOptions) -> list[str]:
     return [f"log({name})" if options.log else name for name in names]
 
 
-def _values(table: Table, column: Column, options: ReadOptions) -> Array:
+def _measured(table: Table, column: Column, least_code: float = 0.0) -> Array:
+    """With NaN in place of each code for a missing value."""
     values = table.numbers(column)
     if (infinite := np.isinf(values)).any():
         raise InputError(f"{column} is infinite in {count_rows(table.rows[infinite])}")
     for code in missing_codes(values):
+        if abs(code) < least_code:
+            continue
         coded = values == code
         table.notes.append(
             f"{code:.10g} in {column} is taken to mark a missing value: "
             f"{count_rows(table.rows[coded])}."
         )
         values = np.where(coded, np.nan, values)
+    return values
+
+
+def _values(table: Table, column: Column, options: ReadOptions) -> Array:
+    values = _measured(table, column)
     if not options.log:
         return values
     if (negative := values <= 0).any():

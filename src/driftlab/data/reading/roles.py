@@ -29,6 +29,7 @@ class Roles:
     frame: Column | None
     track: Column | None
     noise: list[Column]  # the known standard deviations of the values
+    covariates: dict[str, Column]  # by their names in the formulas
 
 
 def assign_roles(table: Table, options: ReadOptions) -> Roles:
@@ -44,7 +45,8 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
     time, frame = given("--time", options.time), given("--frame", options.frame)
     track = given("--track", options.track)
     noise = [table.find("--noise-sd", name) for name in options.noise_columns]
-    taken = [column for column in (*values, *noise, time, frame, track) if column]
+    covariates = {name: table.find("--covariate", c) for name, c in options.covariates.items()}
+    taken = [c for c in (*values, *noise, *covariates.values(), time, frame, track) if c]
     if len(set(taken)) < len(taken):
         raise InputError("one column is given twice, or for two purposes")
     free = [c for c in table.columns if c not in taken and c.kind != "missing"]
@@ -68,7 +70,33 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
     if blank and time is None and frame is None and options.tracks_in != "rows":
         raise InputError(blank)
     free = [column for column in free if column not in (time, frame)]
-    return Roles(values or _value_columns(table, free, options, time), time, frame, track, noise)
+    named = _named_in_formulas(table, options)
+    unnamed = [c for c in free if c not in named.values()]
+    has_values = (
+        any(c.kind == "number" and not _is_spare_clock(table, c) for c in unnamed)
+        if named
+        else True
+    )
+    values = values or _value_columns(table, unnamed if has_values else free, options, time)
+    for name, column in named.items():
+        if column in values or column not in free:
+            raise InputError(
+                f"{name} in the formula is also the name of a column that has another role. Write "
+                "x for the values and t for the time; if it is a parameter, rename it"
+            )
+        table.notes.append(
+            f"{name} in the formula is {column}. If it is a parameter, rename it or give --start."
+        )
+    return Roles(values, time, frame, track, noise, covariates | named)
+
+
+def _named_in_formulas(table: Table, options: ReadOptions) -> dict[str, Column]:
+    """Only a label that is spelt exactly so counts, since K and k may well be two things."""
+    names = [name for name in options.formula_names if name not in ("t", *options.covariates)]
+    labels = {column.name for column in table.columns if not options.tracks_in}
+    named = {name: [c for c in table.columns if c.name == name] for name in names if name in labels}
+    found = {name: _only(columns, name, f"--covariate {name}=C") for name, columns in named.items()}
+    return {name: column for name, column in found.items() if column}
 
 
 def _drop_blank_lines(table: Table, options: ReadOptions) -> str | None:

@@ -121,7 +121,8 @@ def _respaced(table: Table, stamps: Array, within: Array, values: Array, rows: A
     neighbours = not len(tied) or np.median(np.abs(rows[tied] - rows[tied + 1])) <= 2
     if neighbours and (even := unrounded(stamps, within, values)) is not None:
         table.notes.append("The times are rounded, so their even spacing was restored.")
-        return even
+        # They count from the first, which keeps their digits, unless a formula needs the origin.
+        return even + stamps[0] if table.options.reads_time else even
     if len(tied):
         table.notes.append(
             f"Taken as further measurements at the time of another: {count_rows(rows[tied + 1])}."
