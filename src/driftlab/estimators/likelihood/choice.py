@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from driftlab.data.observations import Observations
 from driftlab.estimators.likelihood.diagnostics import is_white
-from driftlab.estimators.likelihood.free import finish, solve_free
+from driftlab.estimators.likelihood.free import finish, on_blocks, solve_free
 from driftlab.estimators.likelihood.grid_fit import grid_fit
 from driftlab.estimators.likelihood.hints import comes_back, goes_on
 from driftlab.estimators.likelihood.linear import Solved, Structure, polished, solve_linear
@@ -58,7 +58,7 @@ def _finish_in_doubt(solved: Solved) -> Solved:
     problem = solved.problem.with_plenty_of_blocks()
     if problem.size == solved.problem.size or solved.structure.order == 2:
         return finish(solved)
-    return solve_free(solve_linear(problem, solved.structure))
+    return on_blocks(solved, problem)
 
 
 def simplest_fit(data: Observations, settings: LikelihoodSettings) -> Solved:

@@ -11,6 +11,7 @@ from driftlab.estimators.likelihood.linear import Solved, log_sigma_prior
 from driftlab.estimators.likelihood.problem import (
     BLOCK_SPAN,
     INERTIAL_BLOCK_SPAN,
+    Problem,
 )
 from driftlab.statespace.scoring import MAX_PASSES, maximise
 
@@ -42,6 +43,14 @@ def solve_free(solved: Solved, max_passes: int = MAX_PASSES, keep_blocks: bool =
 def finish(solved: Solved) -> Solved:
     """Go on, if it was stopped early or its blocks are too long."""
     return solve_free(solved) if not solved.solution.converged or is_too_fast(solved) else solved
+
+
+def on_blocks(solved: Solved, problem: Problem) -> Solved:
+    """The same fields, fitted to the shorter blocks of `problem`, which show the noise anew."""
+    model = replace(solved.solution.model, noise=problem.pilot_noise.clip(0) / 2)
+    likelihood, tolerance = problem.filter(solved.typical_law), TOLERANCE * model.dimension
+    solution = maximise(likelihood, model, solved.solution.priors, tolerance)
+    return replace(solved, problem=problem, solution=solution, likelihood=likelihood)
 
 
 def _on_shorter_blocks(solved: Solved) -> Solved:
