@@ -34,7 +34,7 @@ class Settings:
     @classmethod
     def parameters(cls) -> Mapping[str, Parameter]:
         """The settings that have a name."""
-        return signature(cls, eval_str=True).parameters
+        return _parameters(cast(type, cls))
 
     @classmethod
     def takes_any_name(cls) -> bool:
@@ -67,6 +67,11 @@ class Settings:
     def given(self) -> dict[str, object]:
         """The settings that `check` was given, without those left at their defaults."""
         return dict(vars(self)["_given"])
+
+
+@cache
+def _parameters(settings: type) -> Mapping[str, Parameter]:
+    return signature(settings, eval_str=True).parameters
 
 
 def _converted(settings: type[Settings], name: str, value: object) -> object:

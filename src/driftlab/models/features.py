@@ -89,7 +89,7 @@ class FeatureField(FittedField):
             functions[stop - len(curve.functions) : stop, : curve.axis.terms] = curve.functions
         return PackedFeatures(
             directions=np.array([curve.direction for curve in self.curves], float, ndmin=2),
-            axes=np.array([curve.axis.packed() for curve in self.curves], float, ndmin=2),
+            axes=np.array([curve.axis.packed for curve in self.curves], float, ndmin=2),
             stops=stops,
             functions=functions,
             factors=np.array(self.factors, np.uint32),

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, Self, get_args
 
 import numpy as np
@@ -66,6 +67,7 @@ class Axis:
         low, high = shift + scale * self.low, shift + scale * self.high
         return replace(self, low=low, high=high, pole_below=below, pole_above=above)
 
+    @cached_property
     def packed(self) -> PackedAxis:
         even, ends = self.warped(), get_args(Ends).index(self.ends)
         below = -math.inf if self.pole_below is None else float(self.pole_below)
@@ -104,7 +106,7 @@ class SplineField(FittedField):
 
     def packed(self) -> PackedSpline:
         coefficients = np.require(self.coefficients, float, ["C", "W"])
-        return PackedSpline(tuple(axis.packed() for axis in self.axes), coefficients)
+        return PackedSpline(tuple(axis.packed for axis in self.axes), coefficients)
 
     def peaks(self) -> Array:
         """Of the products of B-splines, with shape (terms, inputs)."""

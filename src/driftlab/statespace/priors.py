@@ -85,6 +85,8 @@ class Frame:
         self.sd = np.sqrt(states.var(axis=0) + variances)
         self.x = (field.peaks() - states.mean(axis=0)) / self.sd
         self.resolution = min(axis.spacing / sd for axis, sd in zip(field.axes, self.sd))
+        self._knots = [np.unique(column, return_inverse=True) for column in self.x.T]
+        self._factors: dict[tuple[float, int], Array] = {}  # several shapes share each
 
     def monomials(self, lowest: int, highest: int, axes: list[int]) -> Array:
         """Of these degrees, in rising order."""
@@ -124,17 +126,22 @@ class Frame:
 
     def gaussian_process(self, length: float, axes: list[int]) -> Array:
         """A factor of the squared-exponential covariance, which is a product over the axes."""
-        factor = np.ones((len(self.x), 1))
-        for axis in axes:
-            points, index = np.unique(self.x[:, axis], return_inverse=True)
+        factor = self._process_along(length, axes[0])
+        for axis in axes[1:]:
+            along = self._process_along(length, axis)
+            factor = (factor[:, :, None] * along[:, None]).reshape(len(factor), -1)
+        return factor
+
+    def _process_along(self, length: float, axis: int) -> Array:
+        if (length, axis) not in self._factors:
+            points, index = self._knots[axis]
             distances = points[:, None] - points
             if radius := self._radius(axis):
                 distances = 2 * radius * np.sin(distances / (2 * radius))  # the chord
             values, vectors = np.linalg.eigh(np.exp(-((distances / length) ** 2) / 2))
             kept = values > 1e-7 * values[-1]
-            along = (vectors[:, kept] * np.sqrt(values[kept]))[index]
-            factor = (factor[:, :, None] * along[:, None]).reshape(len(factor), -1)
-        return factor
+            self._factors[length, axis] = (vectors[:, kept] * np.sqrt(values[kept]))[index]
+        return self._factors[length, axis]
 
     def rough_process(self, longest: float) -> tuple[Array, float]:
         """In one dimension: a sum of Gaussian processes, each half as long and 2^β times smaller.

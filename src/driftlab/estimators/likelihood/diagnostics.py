@@ -30,9 +30,10 @@ def check(
 
 def autocorrelation(innovations: Array, lags: int) -> Array:
     """At lags 1, 2, …, for each coordinate. Pairs across the start of a track do not count."""
-    z = np.nan_to_num(innovations).clip(-4, 4)
-    products = [np.einsum("ij,ij->j", z[lag:], z[: len(z) - lag]) for lag in range(lags + 1)]
-    return np.array(products[1:]) / products[0]
+    columns = np.where(np.isnan(innovations), 0, innovations).clip(-4, 4).T.copy()
+    n = len(innovations)
+    products = np.array([[z[lag:] @ z[: n - lag] for z in columns] for lag in range(lags + 1)])
+    return products[1:] / products[0]
 
 
 def is_white(innovations: Array, limit: float = WHITE) -> bool:
