@@ -16,6 +16,7 @@ from driftlab.statespace.filter.packed import (
     FIRST,
     RESTARTS,
     Columns,
+    History,
     Memory,
     Output,
     Parameters,
@@ -74,7 +75,8 @@ class GaussianFilter:
     def substeps(self) -> Array:
         """Before each block, or 0 where the filter starts afresh."""
         needed = np.ceil(self.blocks.steps * self.rate / LONGEST_STEP[self.order])
-        longest = max(MAX_SUBSTEPS, 3 * np.median(needed[np.isfinite(needed)]))
+        within = needed[np.isfinite(needed)]
+        longest = max(MAX_SUBSTEPS, 3 * np.median(within) if len(within) else 0)
         return np.where(needed <= longest, needed.clip(1, MAX_SUBSTEPS), 0).astype(np.int64)
 
     @cached_property
@@ -109,11 +111,23 @@ class GaussianFilter:
         )
 
     def __call__(self, model: StateSpaceModel) -> Pass:
-        n, d = self.blocks.values.shape
+        return self._run(model, _history(self.layout(model), 0))
+
+    def history(self, model: StateSpaceModel) -> History:
+        """What a smoother needs of one pass."""
+        history = _history(self.layout(model), len(self.blocks.values))
+        self._run(model, history)
+        return history
+
+    def layout(self, model: StateSpaceModel) -> ModuleType:
+        """The compiled loop, which has the names of `filter/sizes.py` for this model's state."""
         exposed = model.order == 2 and bool(self.blocks.blurs.any())
-        loop = _kernels(
-            d, model.order, exposed, bool(model.memory.size), self.centred, self.covariates.shape[1]
-        )
+        memory, covariates = bool(model.memory.size), self.covariates.shape[1]
+        return _kernels(model.dimension, model.order, exposed, memory, self.centred, covariates)
+
+    def _run(self, model: StateSpaceModel, history: History) -> Pass:
+        n, d = self.blocks.values.shape
+        loop = self.layout(model)
         size, parts, tile = len(model.theta), model.slices, loop.TILE
         width = tile * math.ceil(size / tile)
         starts = {name: part.start for name, part in parts.items() if name != "drift"}
@@ -128,7 +142,7 @@ class GaussianFilter:
         )
         nodes = cubature(loop.MOVING, self.points, _is_constant(model.diffusion(self._probes)))
         rules = Rules(nodes, OUTLIER if self.robust else math.inf)
-        work = _room(loop, width)
+        work = _room(loop, width, keeps_history=len(history.means) > 0)
 
         stretch = min(max(BUFFER_VALUES // (d * width), LEAST_STRETCH), n)
         pairs = loop.D_PAIRS
@@ -142,7 +156,8 @@ class GaussianFilter:
         for first in range(0, n, stretch):
             some = slice(first, first + stretch)
             rows = (mean_rows, mean_targets, variance_rows, variance_targets)
-            out = Output(*rows, states[some], variances[some], innovations[some])
+            kept = History(*(part[some] for part in history))
+            out = Output(*rows, states[some], variances[some], innovations[some], kept)
             total += loop.run_filter(self._series, first, parameters, columns, rules, work, out)
             blocks = len(out.states)
             sums.add(mean_rows[: blocks * d], mean_targets, blocks, 0)
@@ -184,13 +199,27 @@ def _is_constant(values: Array) -> bool:
     return bool(np.allclose(values, values[0], rtol=1e-9, atol=1e-9))
 
 
-def _room(loop: ModuleType, width: int) -> Memory:
+def _room(loop: ModuleType, width: int, keeps_history: bool) -> Memory:
     return Memory(
         mean=np.zeros((1, loop.N)),
         covariance=np.zeros((loop.N, loop.N)),
         diffusion=np.zeros((loop.D, loop.D)),
         derivatives=np.zeros((loop.ROWS, width)),
         outputs=np.zeros((loop.D_PAIRS, width)),
+        transition=np.eye(loop.N if keeps_history else 0),
+    )
+
+
+def _history(loop: ModuleType, blocks: int) -> History:
+    size, d = loop.N, loop.D
+    return History(
+        means=np.empty((blocks, size)),
+        covariances=np.empty((blocks, size, size)),
+        transitions=np.empty((blocks, size, size)),
+        gains=np.empty((blocks, size, d)),
+        precisions=np.empty((blocks, d, d)),
+        pulls=np.empty((blocks, d)),
+        diffusions=np.empty((blocks, d, d)),
     )
 
 

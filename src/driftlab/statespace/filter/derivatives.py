@@ -36,6 +36,14 @@ def map_derivatives(weights: Array, columns: Columns, table: Array) -> None:
 
 
 @helper
+def extend_transition(flow: Array, work: Memory) -> None:
+    if len(work.transition):
+        product = matrix(N, N)
+        multiply(flow, work.transition, product)
+        copy(product, work.transition)
+
+
+@helper
 def transform(flow: Array, columns: Columns, work: Memory, m: Array, p: Array) -> None:
     """Apply a fixed linear map to the state."""
     before, moved = vector(N), matrix(N, N)
@@ -44,6 +52,7 @@ def transform(flow: Array, columns: Columns, work: Memory, m: Array, p: Array) -
     times_vector(flow, before, m)
     multiply(flow, p, moved)
     multiply_transposed(moved, flow, p)
+    extend_transition(flow, work)
     weights = matrix(STATE_ROWS, STATE_ROWS)
     derivative_map(flow, weights)
     map_derivatives(weights, columns, work.derivatives)

@@ -55,6 +55,19 @@ class Memory(NamedTuple):
     diffusion: Array  # (d, d): σσ′ during the last step
     derivatives: Array  # a column per parameter; rows for the mean, the covariance and one more
     outputs: Array  # as wide: the derivatives of the diffusion field's outputs
+    transition: Array  # (n, n): the state's linear map since the last block; empty if not wanted
+
+
+class History(NamedTuple):
+    """What a smoother needs of each block. A fit gives these arrays no rows."""
+
+    means: Array  # (blocks, n): of the whole state, given the blocks so far
+    covariances: Array  # (blocks, n, n)
+    transitions: Array  # (blocks, n, n): from the block before; zero where the filter starts afresh
+    gains: Array  # (blocks, n, d)
+    precisions: Array  # (blocks, d, d): of the innovation
+    pulls: Array  # (blocks, d): the precision times the innovation
+    diffusions: Array  # (blocks, d, d): σσ′
 
 
 class Output(NamedTuple):
@@ -67,3 +80,4 @@ class Output(NamedTuple):
     states: Array  # (blocks, size): the mean, given the blocks so far
     variances: Array  # (blocks, size); negative where blur outweighs noise
     innovations: Array  # (blocks, d), whitened; NaN where a track starts
+    history: History

@@ -7,6 +7,7 @@ from driftlab.statespace.filter.derivatives import (
     add_drift_gradient,
     derivative_map,
     differentiate_diffusion,
+    extend_transition,
     map_derivatives,
 )
 from driftlab.statespace.filter.matrices import (
@@ -91,6 +92,7 @@ def predict(
             jacobian[EXPOSURE + i, i] = 1 / window
     slowing = half_flow(jacobian, h, half)
     multiply(half, half, full)
+    extend_transition(full, work)
 
     # The derivatives move for half a step, gain the drift's own, and move for the other half.
     # The diffusion adds h(Q + 4AQA′ + FQF′)/6, by Simpson's rule.

@@ -12,6 +12,7 @@ from driftlab.statespace.filter.matrices import (
     cholesky,
     combine_rows,
     congruence,
+    copy,
     invert_lower,
     multiply,
     multiply_transposed,
@@ -20,6 +21,7 @@ from driftlab.statespace.filter.matrices import (
 )
 from driftlab.statespace.filter.packed import (
     Columns,
+    History,
     Memory,
     Output,
     Parameters,
@@ -128,7 +130,27 @@ def update(
         out.innovations[row, i] = z[i] if continues else np.nan
     for i in range(MOVING):
         out.states[row, i], out.variances[row, i] = m[i], p[i, i]
+    if len(work.transition):
+        keep_state(continues, work, m, p, out.history, row)
+        copy(gain, out.history.gains[row])
+        copy(precision, out.history.precisions[row])
+        copy(q, out.history.diffusions[row])
+        for i in range(D):
+            out.history.pulls[row, i] = pull[i]
     return counted * (math.log(determinant) - square / 2 - D * math.log(2 * math.pi) / 2)
+
+
+@helper
+def keep_state(
+    continues: bool, work: Memory, m: Array, p: Array, history: History, row: int
+) -> None:
+    """Store the state and its transition, and begin the next transition."""
+    for i in range(N):
+        history.means[row, i] = m[i]
+        for j in range(N):
+            history.covariances[row, i, j] = p[i, j]
+            history.transitions[row, i, j] = work.transition[i, j] if continues else 0.0
+            work.transition[i, j] = 1.0 if i == j else 0.0
 
 
 @helper
