@@ -4,12 +4,14 @@ The methods here import what they need when called: matplotlib alone takes longe
 most fits take to run.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from driftlab.fits.model import FittedModel
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 
@@ -26,6 +28,116 @@ class Fit(FittedModel):
         >>> round(fit.sigma, 1)
         1.0
     """
+
+    def smooth(
+        self,
+        y: Any,
+        dt: float | None = None,
+        *,
+        times: Any = None,
+        level: float = 0.95,
+        noise_sd: Any = None,
+        covariates: Mapping[str, Any] | None = None,
+    ) -> "pd.DataFrame":
+        """The path without its noise, given all of y, with missing values and outliers filled in.
+
+        Args:
+            y: Anything that `driftlab.fit` takes. It need not be the data that was fitted.
+            dt: The time between values. The default is a pandas index of times, or the fit's.
+            times: The time of each value, as numbers or dates.
+            level: The probability that the band holds the state at any one time.
+            noise_sd: In place of the fitted noise: a number, one for each coordinate, or one
+                for each point.
+            covariates: Those that the fit's formulas name, each with a number for each point.
+
+        Returns:
+            A row for each value: `time`, `mean`, `low` and `high`. Where there are several,
+            `track` (from 0) and `coordinate` say which it is. Order 2 adds `velocity`,
+            `velocity_low` and `velocity_high`.
+
+        Example:
+            >>> list(fit.smooth([0.1, 0.2, float("nan"), 0.4]))
+            ['time', 'mean', 'low', 'high']
+        """
+        from driftlab.fits.paths import given, tables
+
+        data, dates = given.read(self, y, dt, times, noise_sd, covariates)
+        return tables.smooth(self, data, level, dates)
+
+    def forecast(
+        self,
+        y: Any,
+        steps: int,
+        dt: float | None = None,
+        *,
+        times: Any = None,
+        level: float = 0.95,
+        measured: bool = False,
+        noise_sd: Any = None,
+        covariates: Mapping[str, Any] | None = None,
+        future_covariates: Mapping[str, Any] | None = None,
+        seed: int = 0,
+    ) -> "pd.DataFrame":
+        """Where the state will be after the end of y, or of each of its tracks.
+
+        The band holds quantiles of simulated paths. It allows for the diffusion, and for what is
+        unknown of the last state and of the fit itself.
+
+        Args:
+            y: The past, as for `smooth`.
+            steps: How many steps ahead, each as long as the usual step of y.
+            dt: As for `smooth`.
+            times: As for `smooth`.
+            level: The probability that the band holds the state at any one time.
+            measured: Whether the band is that of a future measurement, with the fitted noise.
+            noise_sd: Of the past values, as for `smooth`.
+            covariates: Their past values, as for `smooth`.
+            future_covariates: For each covariate but `t`, one number or one for each step.
+            seed: The same seed gives the same forecast.
+
+        Returns:
+            A row for each step, with the columns of `smooth`.
+
+        Example:
+            >>> len(fit.forecast([0.1, 0.2, 0.4], 20))
+            20
+        """
+        from driftlab.fits.paths import given, tables
+
+        data, dates = given.read(self, y, dt, times, noise_sd, covariates)
+        return tables.forecast(self, data, steps, level, measured, future_covariates, seed, dates)
+
+    def events(
+        self,
+        y: Any,
+        dt: float | None = None,
+        *,
+        times: Any = None,
+        noise_sd: Any = None,
+        covariates: Mapping[str, Any] | None = None,
+    ) -> "pd.DataFrame":
+        """The jumps, after which the series stays, and the outliers, from which it comes back.
+
+        Args:
+            y: As for `smooth`.
+            dt: As for `smooth`.
+            times: As for `smooth`.
+            noise_sd: As for `smooth`.
+            covariates: As for `smooth`.
+
+        Returns:
+            A row for each event: `time`, `kind` ("jump" or "outlier"), `size` and its standard
+            error `se`, with `track` and `coordinate` as for `smooth`. A jump has the time of the
+            first value after it. Order 2 adds a jump's `velocity_size`.
+
+        Example:
+            >>> fit.events([0.1, 0.2, 0.1, 4.0, 0.2, 0.1]).kind.tolist()
+            ['outlier']
+        """
+        from driftlab.fits.paths import given, tables
+
+        data, dates = given.read(self, y, dt, times, noise_sd, covariates)
+        return tables.events(self, data, dates)
 
     def save(self, path: Path | str) -> None:
         """Write the fit to a file that `driftlab.load` reads. The method must be a built-in one.

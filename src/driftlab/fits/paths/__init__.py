@@ -1,0 +1,1 @@
+"""What a fit says about one series: its hidden path, its jumps and outliers, and its future."""
