@@ -30,7 +30,8 @@ def noise_sd(estimate: StateSpaceFit) -> Array:
 def sigma_factors(estimate: StateSpaceFit) -> Array:
     """The ends of the interval of the root mean square of σ, over its estimate: shape (2, d).
 
-    Where σ varies, the mean also depends on where this record happened to go.
+    Where σ varies, the mean also depends on where this record happened to go. That error is
+    judged from how the mean differs between stretches of the record.
     """
     assert estimate.errors
     dynamics, states = estimate.dynamics, estimate.reach.nearest_turn(estimate.states)

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from driftlab.estimators.likelihood.estimate import StateSpaceFit
-from driftlab.fits.draws import draws
+from driftlab.fits.draws import central, draws
 from driftlab.fits.intervals import scales_of
 from driftlab.fits.region import Region
 from driftlab.models.fields import FittedField
@@ -82,11 +82,16 @@ class Landscape:
         else:
             logs = self.phi - self.log_variance
         logs -= logs.max(axis=1, keepdims=True)
-        return np.log(np.trapezoid(np.exp(logs), self.grid))[:, None] - logs
+        return np.log(self._integral(np.exp(logs)))[:, None] - logs
 
     @cached_property
     def density(self) -> Array:
         return np.exp(-self.free_energy)
+
+    def sigma_factors(self) -> Array:
+        """As `intervals.sigma_factors`, but each draw averages σ² over its own density."""
+        sigma = np.sqrt(self._integral(np.exp(self.log_variance - self.free_energy)))
+        return central(sigma[1:] / sigma[0])[:, None]
 
     def passage_times(self, start: float, end: float) -> Array:
         """The mean first passage time under each curve."""
@@ -104,9 +109,13 @@ class Landscape:
         way = slice(None, None, 1 if start < end else -1)
         mass = np.abs(running_integral(self.density[:, way], self.grid[way]))[:, way]
         low, high = sorted([start, end])
-        places = np.r_[low, self.grid[(low < self.grid) & (self.grid < high)], high]
-        logs = self._at(self.free_energy - self.log_variance, places)
-        return np.trapezoid(2 * np.exp(np.log(self._at(mass, places)) + logs), places)
+        # Beyond the cells that are crossed, the density may be too small to divide by.
+        first = max(int(np.searchsorted(self.grid, low)) - 1, 0)
+        crossed = slice(first, int(np.searchsorted(self.grid, high)) + 1)
+        logs = (
+            np.log(mass[:, crossed]) + self.free_energy[:, crossed] - self.log_variance[:, crossed]
+        )
+        return 2 * np.exp(logs) @ _weights(self.grid[crossed], low, high)
 
     def _exit_times(self, start: float) -> Array:
         """Until either end of the grid is reached, from the Green's function of the interval."""
@@ -128,6 +137,10 @@ class Landscape:
             )
         return place
 
+    def _integral(self, curves: Array) -> Array:
+        """The trapezoidal rule over the whole grid, as one matrix product."""
+        return curves @ _weights(self.grid, self.grid[0], self.grid[-1])
+
     def _at(self, curves: Array, x: Array) -> Array:
         """By linear interpolation."""
         left = (np.searchsorted(self.grid, x) - 1).clip(0, len(self.grid) - 2)
@@ -138,3 +151,11 @@ class Landscape:
         z = self.estimate.reach.nearest_turn(self.grid[:, None])
         values = field(z)[:, 0]
         return np.vstack([values, draws(values, (field.gradient(z)[:, 0] @ errors).T)])
+
+
+def _weights(grid: Array, low: float, high: float) -> Array:
+    """Of the values on a grid, in the integral from low to high of the lines that join them."""
+    ends = grid.clip(low, high)
+    lengths, middles = np.diff(ends), (ends[1:] + ends[:-1]) / 2
+    to_the_right = lengths * (middles - grid[:-1]) / np.diff(grid)
+    return np.r_[lengths - to_the_right, 0] + np.r_[0, to_the_right]

@@ -62,7 +62,10 @@ class FittedModel(OnALine):
             >>> low, high = fit.intervals["D"]
         """
         estimate = self._with_errors()
-        sigma = self.sigma * intervals.sigma_factors(estimate)
+        if self._has_stationary_law():
+            sigma = self.sigma * self._landscape.sigma_factors()
+        else:
+            sigma = self.sigma * intervals.sigma_factors(estimate)
         ends = {"sigma": sigma, "D": sigma**2 / 2, "noise_sd": intervals.noise_sd(estimate)}
         if self.order == 2:
             del ends["D"]
@@ -226,6 +229,9 @@ class FittedModel(OnALine):
             "notes": [*self.data.notes, *self.data.repairs],
             "info": {key: _plain(value) for key, value in self.info.items()},
         }
+
+    def _has_stationary_law(self) -> bool:
+        return self.gives("free_energy") and any(point.stable for point in self.fixed_points)
 
     def _posterior_figures(self) -> dict[str, object]:
         figures: dict[str, object] = dict.fromkeys(
