@@ -15,7 +15,9 @@ def draws(value: Array, deviations: Array) -> Array:
     Draw i always mixes the errors in the same way. So draws at different states, or of anything
     linear in the drift, belong to one drift. The shape is (DRAWS, *value.shape).
     """
-    return value + np.tensordot(_shocks(len(deviations)), deviations, axes=1)
+    drawn = np.tensordot(_shocks(len(deviations)), deviations, axes=1)
+    drawn += value
+    return drawn
 
 
 def central(drawn: Array, level: float = 0.95) -> Array:

@@ -71,14 +71,18 @@ class Landscape:
         return 2 * self._curves(scales_of(self.estimate), self.estimate.errors.diffusion)
 
     @cached_property
+    def variance(self) -> Array:
+        return np.exp(self.log_variance)
+
+    @cached_property
     def phi(self) -> Array:
         """Φ = ∫ 2b/σ²."""
-        return running_integral(2 * self.drift * np.exp(-self.log_variance), self.grid)
+        return running_integral(2 * self.drift / self.variance, self.grid)
 
     @cached_property
     def free_energy(self) -> Array:
         if self.period:
-            logs = circle_log_density(self.drift, np.exp(self.log_variance), self.grid)
+            logs = circle_log_density(self.drift, self.variance, self.grid)
         else:
             logs = self.phi - self.log_variance
         logs -= logs.max(axis=1, keepdims=True)
@@ -90,7 +94,7 @@ class Landscape:
 
     def sigma_factors(self) -> Array:
         """As `intervals.sigma_factors`, but each draw averages σ² over its own density."""
-        sigma = np.sqrt(self._integral(np.exp(self.log_variance - self.free_energy)))
+        sigma = np.sqrt(self._integral(self.variance * self.density))
         return central(sigma[1:] / sigma[0])[:, None]
 
     def passage_times(self, start: float, end: float) -> Array:
@@ -98,24 +102,25 @@ class Landscape:
         start, end = self._checked("start", start), self._checked("end", end)
         if start == end:
             return np.zeros(len(self.drift))
-        with np.errstate(over="ignore", divide="ignore"):
+        with np.errstate(all="ignore"):
             if self.period:
                 turned = self.turned_to(end)
-                return turned._exit_times(float(turned.placed(np.array(start))))
-            return self._times_on_a_line(start, end)
+                times = turned._exit_times(float(turned.placed(np.array(start))))
+            else:
+                times = self._times_on_a_line(start, end)
+        return np.where(np.isnan(times), np.inf, times)  # a barrier too high for a float
 
     def _times_on_a_line(self, start: float, end: float) -> Array:
         """∫ 2M/(σ²p) from start to end, for the density p and its mass M on the start's side."""
         way = slice(None, None, 1 if start < end else -1)
-        mass = np.abs(running_integral(self.density[:, way], self.grid[way]))[:, way]
-        low, high = sorted([start, end])
-        # Beyond the cells that are crossed, the density may be too small to divide by.
-        first = max(int(np.searchsorted(self.grid, low)) - 1, 0)
-        crossed = slice(first, int(np.searchsorted(self.grid, high)) + 1)
-        logs = (
-            np.log(mass[:, crossed]) + self.free_energy[:, crossed] - self.log_variance[:, crossed]
-        )
-        return 2 * np.exp(logs) @ _weights(self.grid[crossed], low, high)
+        grid, density = self.grid[way], self.density[:, way]
+        if start > end:  # the mirror image
+            grid, start, end = -grid, -start, -end
+        # Only the cells that are crossed: elsewhere the density may be too small to divide by.
+        first, stop = max(int(np.searchsorted(grid, start)) - 1, 0), np.searchsorted(grid, end) + 1
+        mass = running_integral(density[:, :stop], grid[:stop])[:, first:]
+        resistance = 2 / (self.variance[:, way][:, first:stop] * density[:, first:stop])
+        return mass * resistance @ _weights(grid[first:stop], start, end)
 
     def _exit_times(self, start: float) -> Array:
         """Until either end of the grid is reached, from the Green's function of the interval."""
