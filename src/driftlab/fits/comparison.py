@@ -26,6 +26,8 @@ def compare(*fits: FittedModel, **named: FittedModel) -> pd.DataFrame:
         InputError: If a fit has no likelihood, or two are not densities of the same values.
 
     Example:
+        >>> import driftlab
+        >>> y = driftlab.simulate("-x", dt=0.01, n=50_000, seed=0)
         >>> line = driftlab.fit(y, 0.01, drift="-k*x")
         >>> table = driftlab.compare(line=line, free=driftlab.fit(y, 0.01))
     """

@@ -9,6 +9,7 @@ from driftlab.support.wording import format_number, printable
 
 MOST_FIXED_POINTS = 12  # more would push the warnings off the screen
 CERTAIN = 0.995  # a probability that would print as 1.00
+ROUNDING = 1e-12  # of the data's spread: a formula's root that is nearer to 0 is 0
 
 Row = tuple[str, str]  # a name, and its value in words
 
@@ -111,9 +112,10 @@ def _plain(value: object) -> str:
 def _describe(fit: FittedModel, point: FixedPoint) -> str:
     unit = fit.data.time_unit or "time unit"
     # Far from zero, a position needs more digits to say where in the data it lies.
-    remoteness = np.max(np.abs(point.x) / fit.region.positions.std(axis=0))
-    digits = 3 + int(np.log10(max(remoteness, 1)))
-    place, rate = format_number(point.x, digits), format_number(point.rate)
+    remoteness = np.abs(point.x) / fit.region.positions.std(axis=0)
+    digits = 3 + int(np.log10(max(remoteness.max(), 1)))
+    x = np.where(remoteness < ROUNDING, 0.0, point.x).reshape(np.shape(point.x))
+    place, rate = format_number(x, digits), format_number(point.rate)
     if point.x_interval is not None and point.rate_interval is not None:
         low, high = np.transpose(point.x_interval)
         place += f" [{format_number(low, digits)} to {format_number(high, digits)}]"

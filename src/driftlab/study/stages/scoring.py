@@ -112,7 +112,8 @@ class Scorer:
         return replace(scores, sample=sample)
 
     def _measures(self, estimate: Estimate, data: Observations, tests: States) -> dict[str, float]:
-        target, measures = self.target, {}
+        target = self.target
+        measures: dict[str, float] = {}
         if isinstance(estimate, HasDeviations) and target.is_bounded and len(target.domain) == 1:
             # Other cells need not import it.
             from driftlab.study.stages.claims import claim_measures
