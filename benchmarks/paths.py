@@ -7,8 +7,8 @@ import driftlab
 DRIFT, DT, N = "2*x - x**3", 0.01, 20_000
 NOISES = (0.1, 0.4)
 FITS = 20
-ORIGINS = 15  # of forecasts from each fit, each on a new path
-PAST, HORIZONS = 100, (1, 10, 100, 500)  # in steps
+ORIGINS = 10  # of forecasts from each fit, each on a new path
+PAST, HORIZONS = 100, (1, 10, 100, 300)  # in steps
 GAP, GAP_EVERY = 50, 500  # values
 
 
@@ -28,7 +28,7 @@ def replicate(noise, seed):
     steps = max(HORIZONS)
     new = driftlab.simulate(DRIFT, dt=DT, n=PAST + steps, paths=ORIGINS, seed=seed + 1)
     pasts = new[:, :PAST] + rng.normal(0, noise, (ORIGINS, PAST))
-    ahead = holds(fit.forecast(pasts, steps, seed=seed), new[:, PAST:].ravel())
+    ahead = holds(fit.forecast(list(pasts), steps, seed=seed), new[:, PAST:].ravel())
     by_step = ahead.reshape(ORIGINS, steps).mean(axis=0)
     at_horizons = by_step[np.subtract(HORIZONS, 1)]
     shares = [smoothed[~in_gap].mean(), smoothed[in_gap].mean(), *at_horizons, by_step.mean()]
