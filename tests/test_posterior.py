@@ -143,6 +143,14 @@ def test_a_free_walk_has_no_wells():
     assert fit.barriers == fit.waiting_times == []
 
 
+def test_wells_that_no_path_connects_have_their_own_mean_rates():
+    x = 0.1 * observed("-x", noise=0, n=8000, dt=0.02)
+    fit = driftlab.fit([x + 5, x[::-1] - 5], 0.02)
+    rates = [point.mean_rate for point in fit.fixed_points if point.stable]
+    assert rates == pytest.approx([1, 1], rel=0.5)
+    json.dumps(fit.to_dict(), allow_nan=False)
+
+
 def test_two_coordinates():
     fit = driftlab.fit(observed(["-x1", "-3*x2"], n=20_000), 0.01)
     low, high = fit.fixed_points[0].mean_rate_interval

@@ -22,19 +22,21 @@ def by_density(points: list[FixedPoint], landscape: Landscape) -> list[FixedPoin
     if landscape.period and not is_stable.all():
         landscape = landscape.turned_to(places[~is_stable][0])
     grid, phi = landscape.grid, landscape.phi
-    nodes = np.searchsorted(grid, landscape.placed(places)).clip(max=len(grid) - 1)
-    weights = landscape.density[:, 1:] + landscape.density[:, :-1]
-    falls, widths = -np.diff(landscape.drift) * weights, np.diff(grid) * weights
-    cells = np.arange(len(grid) - 1)
+    nodes = np.searchsorted(grid, landscape.placed(places)).clip(1, len(grid) - 1)
+    energy = (landscape.free_energy[:, 1:] + landscape.free_energy[:, :-1]) / 2  # of each cell
+    falls, widths = -np.diff(landscape.drift), np.diff(grid)
 
     def with_rate(point: FixedPoint, node: int) -> FixedPoint:
         # A barrier is where Φ is least, on the way to the next well or to the end of the data.
         before = nodes[is_stable & (nodes < node)].max(initial=0)
         after = nodes[is_stable & (nodes > node)].min(initial=len(grid) - 1)
-        first = before + phi[:, before : max(node, before + 1)].argmin(axis=1, keepdims=True)
+        first = before + phi[:, before:node].argmin(axis=1, keepdims=True)
         stop = node + phi[:, node : after + 1].argmin(axis=1, keepdims=True)
-        inside = (first <= cells) & (cells < stop)
-        rates = falls.sum(axis=1, where=inside) / widths.sum(axis=1, where=inside)
+        near, cells = slice(before, after), np.arange(before, after)
+        own = np.where((first <= cells) & (cells < stop), energy[:, near], np.inf)
+        # From the well's own floor, which may lie very far above another's.
+        weights = np.exp(own.min(axis=1, keepdims=True) - own)
+        rates = np.einsum("kc,kc->k", weights, falls[:, near]) / (weights @ widths[near])
         interval = central(rates[1:]).tolist()
         return replace(point, mean_rate=float(rates[0]), mean_rate_interval=interval)
 
