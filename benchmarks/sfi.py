@@ -1,8 +1,8 @@
-"""Van der Pol and Lorenz: the likelihood against StochasticForceInference 2.0.4.
+"""Van der Pol and Lorenz: the free fit and the equation against StochasticForceInference 2.0.4.
 
-    python benchmarks/sfi.py [--replicates 20] [--peer] [ROW ...]
+    python benchmarks/sfi.py [--replicates 20] [--method equation] [--peer 1] [ROW ...]
 
-The peer is told the order and the degree, and runs on the first replicate only. It needs
+The peer is told the order and the degree, and runs on the first few replicates. It needs
 `pip install StochasticForceInference==2.0.4`. An error is Σ(b̂ − b)²/Σb² along the path.
 """
 
@@ -28,6 +28,10 @@ class Row(NamedTuple):
     duration: float
 
 
+TRUE_TERMS = {  # of each component, by order
+    2: [{"x", "v", "x**2*v"}],
+    1: [{"x1", "x2"}, {"x1", "x2", "x1*x3"}, {"x3", "x1*x2"}],
+}
 ROWS = {
     "vdp1": Row(2, 0.002, 0.02, 200),
     "vdp2": Row(2, 0.02, 0.02, 200),
@@ -64,24 +68,30 @@ def error(estimate, truth):
     return np.sum((np.reshape(estimate, truth.shape) - truth) ** 2) / np.sum(truth**2)
 
 
-def ours(row, seed):
-    """The error, the coverage and the CPU seconds. A wrong order has no error."""
+def is_exact(fit, row):
+    truth = {(j, term) for j, terms in enumerate(TRUE_TERMS[row.order], 1) for term in terms}
+    terms = fit.estimate.terms if fit.gives("terms") else []
+    return truth == {(each.component, each.term) for each in terms if each.selected}
+
+
+def ours(row, seed, method):
+    """The error, the coverage, the CPU seconds, and exact selection. A wrong order is all error."""
     y, states, truth = draw(row, seed)
     began = time.process_time()
-    fit = driftlab.fit(y, row.dt)
+    fit = driftlab.fit(y, row.dt, method=method)
     seconds = time.process_time() - began
     if fit.order != row.order:
-        return np.nan, np.nan, seconds
+        return np.inf, np.nan, seconds, False
     x, extra = (states[:, 0], {"v": states[:, 1]}) if row.order == 2 else (states, {})
     lower, upper = (np.reshape(edge, truth.shape) for edge in fit.band(x, **extra))
     low, high = np.quantile(states, CENTRAL, axis=0)
     central = ((low <= states) & (states <= high)).all(axis=1)
     covered = (lower <= truth) & (truth <= upper)
-    return error(fit.drift(x, **extra), truth), covered[central].mean(), seconds
+    return error(fit.drift(x, **extra), truth), covered[central].mean(), seconds, is_exact(fit, row)
 
 
 def peer(row, seed):
-    """The error and the CPU seconds, in the mode that its manual recommends for noise."""
+    """The errors after and before selection, and the CPU seconds, in the mode that it recommends."""
     import jax
 
     jax.config.update("jax_enable_x64", True)
@@ -100,26 +110,38 @@ def peer(row, seed):
         basis = monomials_up_to(2, dim=3, rank="vector")
     inference.infer_force(basis, **({} if row.noise else {"eiv": False, "n_substeps": 2}))
     inference.compute_force_error()
+    of_all_terms = inference.force_inferred
     inference.sparsify_force(criterion="PASTIS", p=1e-3)
     seconds = time.process_time() - began
     x, extra = (states[:, :1], {"v": states[:, 1:]}) if row.order == 2 else (states, {})
-    return error(np.asarray(inference.force_inferred(x, **extra)), truth), seconds
+    forces = (inference.force_inferred, of_all_terms)
+    return *(error(np.asarray(force(x, **extra)), truth) for force in forces), seconds
 
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("rows", nargs="*", default=list(ROWS))
 parser.add_argument("--replicates", type=int, default=20)
-parser.add_argument("--peer", action="store_true")
+parser.add_argument("--method", choices=["likelihood", "equation"], default="likelihood")
+parser.add_argument("--peer", type=int, nargs="?", const=1, default=0, metavar="REPLICATES")
 options = parser.parse_args()
+ratios = []
 for name in options.rows:
     row = ROWS[name]
-    errors, coverages, seconds = np.transpose([ours(row, s) for s in range(options.replicates)])
+    runs = [ours(row, seed, options.method) for seed in range(options.replicates)]
+    errors, coverages, seconds, exact = np.transpose(runs)
+    selection = f", exact in {exact.sum():.0f} of {len(runs)}" * (options.method == "equation")
     print(
-        f"{name}: error {errors.mean():.2g} (worst {errors.max():.2g}), "
-        f"coverage {coverages.mean():.0%}, median {np.median(seconds):.2f} CPU-s",
+        f"{name}: error {errors.mean():.2g} (median {np.median(errors):.2g}, worst "
+        f"{errors.max():.2g}), coverage {coverages.mean():.0%}, median {np.median(seconds):.2f} "
+        f"CPU-s{selection}",
         flush=True,
     )
     if options.peer:
-        peer_error, peer_seconds = peer(row, 0)
-        ratio = peer_seconds / np.median(seconds)
-        print(f"  SFI: error {peer_error:.2g}, {peer_seconds:.1f} CPU-s, {ratio:.0f} times ours")
+        selected, unselected, taken = np.median([peer(row, s) for s in range(options.peer)], axis=0)
+        ratios.append([selected / np.median(errors), taken / np.median(seconds)])
+        print(
+            f"  SFI: median error {selected:.2g} ({unselected:.2g} unselected), {taken:.1f} CPU-s"
+        )
+if ratios:
+    error_ratio, time_ratio = np.exp(np.log(ratios).mean(axis=0))
+    print(f"SFI over ours (geometric means): error {error_ratio:.1f}, time {time_ratio:.0f}")

@@ -12,6 +12,7 @@ from driftlab.support.errors import InputError, unknown
 # imports it to plan its jobs.
 METHODS = {
     "likelihood": "driftlab.estimators.likelihood.method",
+    "equation": "driftlab.estimators.equation.method",
     "spline": "driftlab.estimators.spline.method",
     "kernel": "driftlab.estimators.kernel",
     "network": "driftlab.estimators.network.method",

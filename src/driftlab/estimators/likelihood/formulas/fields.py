@@ -29,8 +29,7 @@ def formula_model(
 ) -> StateSpaceModel:
     """The free model, with each field that the statement gives in place of its own."""
     problem, model = free.problem, free.solution.model
-    drift_rows, _ = regressions(problem, free.solution, max(problem.rate, free.rate))
-    z = np.hstack([drift_rows.z, problem.covariates[drift_rows.blocks]])
+    z, drift_rows = drift_regression(free)
     scales, known = _scales(free, statement, drift_rows), dict(start)
     if statement.diffusion:
         some = thin(z, at_most=START_ROWS)
@@ -41,9 +40,9 @@ def formula_model(
         known |= dict(zip(names, field.parameters))  # the data sets these far better than the rest
         model = replace(model, diffusion=field)
     if statement.drift:
-        target = _drift_target(free, z, drift_rows, forced=bool(statement.covariates))
+        target = drift_target(free, z, drift_rows, forced=bool(statement.covariates))
         names = statement.parameters_of(statement.drift)
-        field = _drift_field(problem, statement, len(names))
+        field = drift_field(problem, statement, statement.drift_formulas(), len(names))
         model = replace(
             model, drift=_started("drift", field, names, target, known, scales, problem)
         )
@@ -61,10 +60,12 @@ def limits(problem: Problem, names: list[str]) -> tuple[Array, Array]:
     return np.array(lows, float), np.array(highs, float)
 
 
-def _drift_field(problem: Problem, statement: Statement, parameters: int) -> ParametricField:
+def drift_field(
+    problem: Problem, statement: Statement, formulas: tuple[str, ...], parameters: int
+) -> ParametricField:
     per_time = problem.state_units(statement.order).scale[-problem.dimension :] / problem.time
     outputs = Affine(np.zeros(problem.dimension), 1 / per_time)
-    return _field(problem, statement, statement.drift_formulas(), parameters, outputs)
+    return _field(problem, statement, formulas, parameters, outputs)
 
 
 def _diffusion_field(free: Solved, statement: Statement, parameters: int) -> ParametricField:
@@ -86,7 +87,14 @@ def _field(
     return field.in_units(units.inverted(), outputs)
 
 
-def _drift_target(free: Solved, z: Array, rows: Regression, forced: bool) -> Target:
+def drift_regression(free: Solved) -> tuple[Array, Regression]:
+    """The inputs of each row, with its covariates, and the free fit's drift and residuals there."""
+    problem = free.problem
+    rows, _ = regressions(problem, free.solution, max(problem.rate, free.rate))
+    return np.hstack([rows.z, problem.covariates[rows.blocks]]), rows
+
+
+def drift_target(free: Solved, z: Array, rows: Regression, forced: bool) -> Target:
     values = rows.fitted + rows.residuals if forced else rows.fitted
     root_weights = np.sqrt(rows.weights[:, None] / free.solution.model.dynamics.variance(rows.z))
     count = FORCED_ROWS if forced else START_ROWS
@@ -112,11 +120,11 @@ def _started(
             f"{what}: the formula is undefined on the data, which runs from {ranges}. It may "
             "take a logarithm, a root or a power of a negative number, or divide by zero"
         )
-    _check_periods(what, found, target.z, problem)
+    check_periods(what, found, target.z, problem)
     return _sized(_made_positive(found, target.z, np.isnan(given) & (high > 0)), target.z)
 
 
-def _check_periods(what: str, field: ParametricField, z: Array, problem: Problem) -> None:
+def check_periods(what: str, field: ParametricField, z: Array, problem: Problem) -> None:
     for j, circle in enumerate(problem.circles):
         if circle:
             here, a_turn_on = field(z), field(z + circle * np.eye(z.shape[1])[j])

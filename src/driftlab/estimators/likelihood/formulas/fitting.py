@@ -26,39 +26,48 @@ SMOOTH_FORCING = 0.04
 def fit_formulas(data: Observations, settings: LikelihoodSettings) -> FormulaFit:
     available = data.side.names if data.side else ()
     statement = Statement.of(settings, data.dimension, available)
+    free, statement = free_fit(data, settings, statement)
+    solution = _solve(free, statement, settings.start or {})
+    solved = solution.solved
+    if statement.covariates and needs_single_values(solved):
+        start = dict(zip(solution.named.names, solution.named.values(solved.solution.model)))
+        free = simplest_fit(data, replace(settings, order=statement.order, max_block=1))
+        solution = _solve(free, statement, start)
+    return formula_fit(solution, statement, free)
+
+
+def free_fit(
+    data: Observations, settings: LikelihoodSettings, statement: Statement
+) -> tuple[Solved, Statement]:
+    """Both of one order. The data chooses it where the statement does not."""
     if statement.covariates:
-        return _fit_with_covariates(data, replace(settings, order=statement.order), statement)
+        # The free fit does not see them, so it cannot judge the noise's memory, or the blocks.
+        return simplest_fit(data, replace(settings, order=statement.order)), statement
     # With the user's own settings this is the fit that `compare` may be given.
     free = best_fit(data, settings)
     if not statement.drift and statement.order == 1:
         statement = replace(statement, order=free.structure.order)
     if free.structure.order != statement.order:
         free = best_fit(data, replace(settings, order=statement.order))
-    return formula_fit(_solve(free, statement, settings.start or {}), statement, free)
+    return free, statement
 
 
-def _fit_with_covariates(
-    data: Observations, settings: LikelihoodSettings, statement: Statement
-) -> FormulaFit:
-    """The free fit does not see them, so it cannot judge the noise's memory, or the blocks."""
-    free = simplest_fit(data, settings)
-    solution = _solve(free, statement, settings.start or {})
-    solved = solution.solved
-    if solved.problem.size > 1 and (is_too_fast(solved) or _is_forced_abruptly(solved)):
-        start = dict(zip(solution.named.names, solution.named.values(solved.solution.model)))
-        free = simplest_fit(data, replace(settings, max_block=1))
-        solution = _solve(free, statement, start)
-    return formula_fit(solution, statement, free)
+def needs_single_values(solved: Solved) -> bool:
+    """Whether the blocks are too long for a fit with covariates."""
+    return solved.problem.size > 1 and (is_too_fast(solved) or _is_forced_abruptly(solved))
+
+
+def at_rate(free: Solved, rate: float) -> Solved:
+    """With the filter's own steps planned for this rate, and not for that of the free fit."""
+    problem = replace(free.problem, rate=rate)
+    return replace(free, problem=problem, likelihood=problem.filter(free.typical_law))
 
 
 def _solve(free: Solved, statement: Statement, start: Mapping[str, float]) -> FormulaSolution:
     solution = solve_formulas(free, statement, formula_model(free, statement, start))
     solved = solution.solved
     if statement.covariates and is_too_fast(solved):
-        # The filter's own steps were planned for the slower rate of the free fit.
-        problem = replace(free.problem, rate=solved.rate)
-        free = replace(free, problem=problem, likelihood=problem.filter(free.typical_law))
-        solution = solve_formulas(free, statement, solved.solution.model)
+        solution = solve_formulas(at_rate(free, solved.rate), statement, solved.solution.model)
     return solution
 
 

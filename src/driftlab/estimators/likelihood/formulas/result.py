@@ -16,7 +16,7 @@ from driftlab.estimators.results import ParameterEstimate
 from driftlab.support.arrays import Array
 
 Z_95 = 1.959964
-LEAST_DIGITS, MOST_DIGITS = 4, 15
+LEAST_DIGITS, MOST_DIGITS = 4, 17
 ROUNDING = 0.1  # the most by which an equation's rounding may move a parameter, in its own errors
 ENTANGLED = 0.995  # a correlation at which two estimates stand or fall together
 CLEARLY_BETTER = 6.0  # in log-likelihood beyond the added parameters
@@ -25,7 +25,7 @@ CLEARLY_BETTER = 6.0  # in log-likelihood beyond the added parameters
 def formula_fit(solution: FormulaSolution, statement: Statement, free: Solved) -> FormulaFit:
     solved, named = solution.solved, solution.named
     plain = with_grid_findings(assemble(solved), solved)
-    if statement.drift:
+    if statement.drift and not statement.is_selected:
         # Away from the data the formula is the user's claim, and its errors follow from it.
         plain = replace(plain, reach=replace(plain.reach, doubt=0 * plain.reach.doubt))
     entries = np.ix_(named.entries, named.entries)
@@ -68,11 +68,14 @@ def _numbers(solution: FormulaSolution) -> dict[str, str]:
     """Each with enough digits that large terms which nearly cancel still do so."""
     named, fitted = solution.named, solution.solved.solution
     information = (named.ties.T @ fitted.last.information @ named.ties).diagonal()[named.entries]
-    values, numbers = named.values(fitted.model), {}
-    for name, value, precision in zip(named.names, values, np.sqrt(information) / named.sizes):
-        digits = 1 + np.log10(max(abs(value) * precision / ROUNDING, 1))
-        numbers[name] = f"{value:.{int(np.clip(digits, LEAST_DIGITS, MOST_DIGITS))}g}"
-    return numbers
+    precisions = np.sqrt(information) / named.sizes
+    return dict(zip(named.names, map(rounded, named.values(fitted.model), precisions)))
+
+
+def rounded(value: float, precision: float) -> str:
+    """`precision` is 1 over the standard error that the value would have, were the rest known."""
+    digits = 1 + np.log10(max(abs(value) * precision / ROUNDING, 1))
+    return f"{value:.{int(np.clip(digits, LEAST_DIGITS, MOST_DIGITS))}g}"
 
 
 def _worse_than_free(solved: Solved, free: Solved, statement: Statement) -> list[str]:
@@ -80,9 +83,13 @@ def _worse_than_free(solved: Solved, free: Solved, statement: Statement) -> list
     if gain < CLEARLY_BETTER:
         return []
     stated = " and the ".join(name for name in ("drift", "diffusion") if getattr(statement, name))
+    verdict = f"what was given does not hold the {stated}"
+    if statement.is_selected:
+        verdict = "the terms do not hold the drift"
+        verdict += ", or else the diffusion's formula is wrong" if statement.diffusion else ""
     return [
-        f"The free fit is clearly better, by {2 * gain:.0f} in AIC: what was given does not hold "
-        f"the {stated}. The standard errors and bands assume that it does."
+        f"The free fit is clearly better, by {2 * gain:.0f} in AIC: {verdict}. The standard errors "
+        "and bands assume that the equation is right."
     ]
 
 

@@ -53,6 +53,11 @@ class Named:
     def values(self, model: StateSpaceModel) -> Array:
         return model.theta[self.entries] * self.sizes
 
+    def tied(self, whole: Pass) -> Pass:
+        """With all that is known of a second entry passed on to the first."""
+        information = self.ties.T @ whole.information @ self.ties
+        return replace(whole, score=whole.score @ self.ties, information=information)
+
 
 @dataclass(frozen=True, eq=False)
 class FormulaSolution:
@@ -64,14 +69,12 @@ class FormulaSolution:
 def solve_formulas(free: Solved, statement: Statement, model: StateSpaceModel) -> FormulaSolution:
     """By the likelihood of the free fit, so that the two can be compared."""
     named = Named.of(statement, model)
-    priors = _priors(free, model, named)
+    priors = formula_priors(free, model, named)
     redundant, confounded = _redundant(free, model, named, priors)
     priors.lowest[redundant] = priors.highest[redundant] = model.theta[redundant]
 
     def tied(model: StateSpaceModel) -> Pass:
-        whole = free.run(model.with_theta(named.ties @ model.theta))
-        information = named.ties.T @ whole.information @ named.ties
-        return replace(whole, score=whole.score @ named.ties, information=information)
+        return named.tied(free.run(model.with_theta(named.ties @ model.theta)))
 
     try:
         solution = maximise(tied, model, priors, TOLERANCE)
@@ -125,7 +128,7 @@ def _with_observed_information(free: Solved, solution: Solution) -> Solution:
     return replace(solution, last=replace(last, information=back.T @ curvature @ back))
 
 
-def _priors(free: Solved, model: StateSpaceModel, named: Named) -> Priors:
+def formula_priors(free: Solved, model: StateSpaceModel, named: Named) -> Priors:
     """The free fit's for all that is not a formula. Named parameters have only bounds."""
     before, parts = free.solution.priors, free.solution.model.slices
     lowest, highest = np.tile(model.theta, (2, 1))  # so second entries stay, for `ties` to set

@@ -32,6 +32,7 @@ class Statement:
     covariates: tuple[str, ...]  # with the time among them, if it is used
     drift: tuple[str, ...]  # as written, or empty if it is left free
     diffusion: tuple[tuple[str, ...], ...]  # likewise, as a matrix
+    is_selected: bool = False  # whether the drift was chosen from terms, and not given
 
     @classmethod
     def of(cls, settings: LikelihoodSettings, dimension: int, available: Sequence[str]) -> Self:
@@ -61,20 +62,20 @@ class Statement:
     def drift_formulas(self) -> tuple[str, ...]:
         """Normalised, with the drift's own parameters as p1, p2, …"""
         with naming("drift"):
-            return self._normalised(self.drift, self.parameters_of(self.drift))
+            return self.normalised(self.drift, self.parameters_of(self.drift))
 
     def diffusion_formulas(self, least: Sequence[float]) -> tuple[str, ...]:
         """The outputs of a `ScaleDiffusion`'s field. No row of σ is shorter than its `least`."""
         own = self.parameters_of(sum(self.diffusion, ()))
         with naming("diffusion"):
-            rows = [self._normalised(row, own) for row in self.diffusion]
+            rows = [self.normalised(row, own) for row in self.diffusion]
             return _scale_outputs(rows, least)
 
     def _variables(self) -> dict[str, str]:
         state, size = formula.state_names(self.dimension, self.order), self.order * self.dimension
         return state | {name: f"x{size + j + 1}" for j, name in enumerate(self.covariates)}
 
-    def _normalised(self, texts: Sequence[str], parameters: Sequence[str]) -> tuple[str, ...]:
+    def normalised(self, texts: Sequence[str], parameters: Sequence[str] = ()) -> tuple[str, ...]:
         names = self._variables() | {name: f"p{k + 1}" for k, name in enumerate(parameters)}
         spelt = {_spelt(name): meaning for name, meaning in names.items()}
         respelt = (NAME.sub(lambda found: _spelt(found[0]), text) for text in texts)
@@ -115,6 +116,12 @@ def with_time(data: Observations, settings: LikelihoodSettings) -> Observations:
         return data
     covariates = np.column_stack([side.covariates, data.given_times()])
     return replace(data, side=replace(side, covariates=covariates, names=(*side.names, TIME)))
+
+
+def check_alone(text: str) -> None:
+    """That it is a formula, whatever its names mean."""
+    respelt = NAME.sub(lambda found: _spelt(found[0]), text)
+    formula.normalise_with(respelt, {name: name for name in _names([respelt])})
 
 
 def with_values(text: str, values: Mapping[str, str]) -> str:

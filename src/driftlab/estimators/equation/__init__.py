@@ -1,0 +1,1 @@
+"""Finding the equation of a drift: a few terms of a library, chosen by their evidence."""
