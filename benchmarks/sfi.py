@@ -91,7 +91,7 @@ def ours(row, seed, method):
 
 
 def peer(row, seed):
-    """The errors after and before selection, and the CPU seconds, in the mode that it recommends."""
+    """The errors after and before selection, and the CPU seconds, in its recommended mode."""
     import jax
 
     jax.config.update("jax_enable_x64", True)

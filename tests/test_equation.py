@@ -93,7 +93,7 @@ def test_a_double_well_is_found_through_noise():
     assert list(fit.terms.term) == ["1", "x", "x**2", "x**3", "x**4", "x**5"]
     assert list(fit.terms.probability > 0.5) == list(fit.terms.selected)
     assert not fit.warnings
-    assert driftlab.simulate(fit.equation, dt=DT, n=100, seed=0).shape == (100,)
+    assert driftlab.simulate(fit.equation, dt=DT, n=100, seed=0).shape == (100, 1)
 
 
 def test_it_is_the_formula_fit_of_its_terms_and_compares_with_the_free_fit():
@@ -117,6 +117,13 @@ def test_far_from_the_origin_the_equation_has_the_digits_that_it_needs():
     assert list(selected(fit)) == ["1", "x", "x**2", "x**3"]
     np.testing.assert_allclose(equation_at(fit, X + 1e4), fit.drift(X + 1e4), atol=0.02)
     np.testing.assert_allclose(fit.drift(X + 1e4), 2 * X - X**3, atol=0.4)
+
+
+def test_the_equation_of_a_draw_is_its_drift():
+    for draw in well_fit().draws(3, seed=0):
+        np.testing.assert_allclose(equation_at(draw, X), draw.drift(X), atol=1e-9)
+        assert draw.equation != well_fit().equation
+        assert selected(draw)["x"].estimate == draw.parameters.estimate.iloc[0]
 
 
 def test_inertia_is_found_without_being_told():

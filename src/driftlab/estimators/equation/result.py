@@ -47,7 +47,8 @@ def equation_fit(found: Found, free: Solved) -> EquationFit:
         warnings=[*map(_collinear, found.library.collinear), *fit.warnings],
     )
     parts = {field.name: getattr(fit, field.name) for field in fields(fit)}
-    return EquationFit(**parts, terms=_verdicts(found, coefficients))
+    terms = _verdicts(found, coefficients)
+    return EquationFit(**parts, terms=terms, to_coefficients=to_terms[:count, :count])
 
 
 def _verdicts(found: Found, coefficients: list[ParameterEstimate]) -> list[TermEstimate]:

@@ -15,7 +15,7 @@ from driftlab.support.arrays import Array
 G = 100.0  # a coefficient that matters is about ten of its standard errors
 # The odds of all the terms of all components add up to this, so a larger library has no more false
 # terms than a small one. benchmarks/term_prior.py compares values.
-TOTAL_ODDS = 2.0
+TOTAL_ODDS = 1.0
 WINDOW = 3.0  # in log probability below the best set: the neighbours of sets within it are scored
 MAX_EXPANDED, AT_A_TIME = 60, 4  # sets whose neighbours are scored
 
@@ -89,9 +89,21 @@ class Search:
         self.grown: set[Subset] = set()
 
     def run(self) -> Choice:
-        """From the best sets so far, score all that add, drop or swap one term."""
+        everything = frozenset(range(len(self.prices)))
         self._grow(frozenset())
-        self._eliminate()
+        self._eliminate(everything)
+        self._explore()
+        # A term is only as sure as the best account without it is poor.
+        for term in sorted(self._best()):
+            self._eliminate(everything - {term})
+        self._explore()
+        return self._choice()
+
+    def _best(self) -> Subset:
+        return max(self.scores, key=self.scores.__getitem__)
+
+    def _explore(self) -> None:
+        """From the best sets so far, score all that add, drop or swap one term."""
         expanded: set[Subset] = set()
         while len(expanded) < MAX_EXPANDED:
             least = max(self.scores.values()) - WINDOW
@@ -102,7 +114,6 @@ class Search:
                 expanded.add(subset)
                 for start in (subset, *(subset - {term} for term in subset)):
                     self._grow(start)
-        return self._choice()
 
     def _grow(self, subset: Subset) -> None:
         """Score a set, and each that has one term more."""
@@ -118,14 +129,16 @@ class Search:
             if term not in subset:
                 self.scores.setdefault(subset | {term}, more)
 
-    def _eliminate(self) -> None:
-        """From all the terms down to none, which finds terms that matter only together."""
-        inside = list(range(len(self.prices)))
+    def _eliminate(self, start: Subset) -> None:
+        """Drop the weakest term again and again, which finds terms that matter only together."""
+        inside, least = sorted(start), max(self.scores.values()) - WINDOW
         while inside:
             axes, triangle = np.linalg.qr(self.design[:, inside])
             explained = self.target @ axes
             residual = self.target - axes @ explained
             self.scores[frozenset(inside)] = self._score(inside, residual @ residual)
+            if self._score([], residual @ residual) < least:
+                return  # fewer terms explain still less
             inverse = np.linalg.inv(triangle)
             losses = (inverse @ explained) ** 2 / (inverse**2).sum(axis=1)
             del inside[np.argmin(losses * G / (1 + G) / 2 - self.prices[inside])]
@@ -134,7 +147,7 @@ class Search:
         return float(-unexplained * G / (1 + G) / 2 - self.prices[inside].sum())
 
     def _choice(self) -> Choice:
-        best = max(self.scores, key=self.scores.__getitem__)
+        best = self._best()
         weights = np.exp(np.array(list(self.scores.values())) - self.scores[best])
         terms = np.array([term for subset in self.scores for term in subset])
         of_terms = np.repeat(weights, list(map(len, self.scores)))
