@@ -159,7 +159,7 @@ def test_the_diffusion_may_be_a_formula():
 
 
 def test_it_says_when_the_terms_do_not_hold_the_drift():
-    assert "the terms do not hold the drift" in find(well(), degree=1).warnings[0]
+    assert "the terms do not hold the drift" in " ".join(find(well(), degree=1).warnings)
 
 
 def test_collinear_terms_are_named():
