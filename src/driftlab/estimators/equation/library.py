@@ -39,11 +39,11 @@ class Library:
         values = _values(terms, inputs)
         sizes = np.sqrt(np.mean(values**2, axis=0))
         values = values / np.where(sizes > 0, sizes, 1) / np.sqrt(len(values))
-        kept, collinear = _independent(np.linalg.qr(values, mode="r"))
+        kept, collinear = _independent(_triangle(values))
         if not kept:
             raise InputError("terms: they are all zero on the data")
         # Sums of functions cost the filter time, so they are used only where they are needed.
-        triangle = np.linalg.qr(values[:, kept], mode="r")
+        triangle = _triangle(values[:, kept])
         if np.linalg.cond(triangle) < WELL_CONDITIONED:
             triangle = np.eye(len(kept))
         mixing = np.triu(np.linalg.inv(triangle)) / sizes[kept, None]
@@ -89,6 +89,11 @@ class Library:
         return " + ".join(products) or "0"
 
 
+def _triangle(columns: Array) -> Array:
+    """R of the QR factors: the same lengths and angles, in few rows."""
+    return np.asarray(np.linalg.qr(columns, mode="r"))
+
+
 def _is_sum(formula: str) -> bool:
     match ast.parse(formula, mode="eval").body:
         case ast.BinOp(_, ast.Add() | ast.Sub(), _) | ast.UnaryOp():
@@ -116,7 +121,7 @@ def _independent(columns: Array) -> tuple[list[int], list[list[int]]]:
     kept: list[int] = []
     groups = []
     for k, column in enumerate(columns.T):
-        triangle = np.linalg.qr(columns[:, [*kept, k]], mode="r")
+        triangle = _triangle(columns[:, [*kept, k]])
         if np.linalg.norm(triangle[len(kept) :, -1]) > COLLINEAR:
             kept.append(k)
             continue

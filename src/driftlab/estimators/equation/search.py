@@ -46,7 +46,7 @@ def choose(
     size = len(loadings)
     d = len(quadratic.pull) // size
     log_odds = np.log(total_odds / d * weights / weights.sum())
-    axes, choices = [np.eye(size)] * d, []
+    axes = [np.eye(size)] * d
     for _ in range(min(d, 2)):
         choices = []
         for j in range(d):
