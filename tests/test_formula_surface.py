@@ -225,3 +225,26 @@ def test_a_study_gives_each_parameters_bias_and_coverage(tmp_path, monkeypatch):
 def test_the_shipped_study_of_parameters_knows_the_truth_of_each_cell():
     cells = load_plan([ROOT / "config/parameters.yaml"]).cells
     assert [len(cell.true_parameters) for cell in cells] == [3, 3, 3, 3]
+
+
+def test_the_command_finds_an_equation_among_terms(well, line, tmp_path):
+    np.save(tmp_path / "well.npy", well)
+    text = command(
+        *("fit", tmp_path / "well.npy", "--dt", DT, "--terms", "1, x, x**2", "--terms", "x**3"),
+        *("--set", "max_block=1", "--report", tmp_path / "a.html", "--save", tmp_path / "a.npz"),
+    )
+    assert re.findall(r"^  (\S+) +1\.00 ", text, re.M) == ["x", "x**3"]
+    page = (tmp_path / "a.html").read_text()
+    assert "<msup>" in page and "{x}^{3}" in page and "probability" in page
+    assert "x**3" in driftlab.compare(line, driftlab.load(tmp_path / "a.npz")).index[0]
+
+
+def test_a_study_counts_exact_selections(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    study = Study(tmp_path)
+    study.config["schemes"]["short"]["N"] = 20_000
+    libraries = {"method": "equation", "sweep": {"degree": [1, 3]}}
+    study.config |= {"replicates": 2, "estimators": {"search": libraries}}
+    study.run()
+    shares = study.table().set_index("degree").exact_selection
+    assert np.isnan(shares[1]) and shares[3] >= 0.5
