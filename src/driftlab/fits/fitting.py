@@ -19,7 +19,7 @@ from driftlab.data.inputs import (
 from driftlab.data.observations import Observations
 from driftlab.estimators.registry import METHODS, Method, resolve
 from driftlab.estimators.results import Estimate, order_of
-from driftlab.fits.record import Labels, Record
+from driftlab.fits.record import Clock, Labels, Record
 from driftlab.fits.result import Fit
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
@@ -36,6 +36,8 @@ def fit(
     block: int | Literal["auto"] | None = None,
     period: Period = None,
     covariates: Mapping[str, Any] | None = None,
+    value_unit: str | None = None,
+    time_unit: str | None = None,
     seed: int = 0,
     **settings: object,
 ) -> Fit:
@@ -56,6 +58,8 @@ def fit(
             for those on a line. If omitted, plain wrapping is recognised; False turns that off.
         covariates: Other measured quantities that a formula names, each with a number for each
             point: a dictionary or a DataFrame.
+        value_unit: Names the unit of the values, such as "nm", in the summary and the figures.
+        time_unit: Names the unit of `dt` or `times`. Neither converts anything.
         seed: For methods that draw at random.
         **settings: The method's settings. The likelihood takes `order`, `exposure`, and a known
             `noise_sd`: a number, one for each coordinate, or one for each point. It also takes
@@ -73,15 +77,24 @@ def fit(
         [True]
     """
     size = _block_size(block)
+    _check_unit("value_unit", value_unit)
+    _check_unit("time_unit", time_unit)
     if isinstance(y, Observations):
         if dt is not None or times is not None:
             raise InputError("an Observations has its own times: give neither `dt` nor `times`")
         observations = y if block is None else replace(y, block=size)
-        labels = Labels()
+        labels = Labels(time_unit=time_unit, value_unit=value_unit)
     else:
         observations = as_observations(y, dt, times, size)
-        time_unit = "s" if is_timed_in_seconds(y, dt, times) else None
-        labels = Labels(column_names(y), time_unit)
+        if is_timed_in_seconds(y, dt, times):
+            if time_unit not in (None, "s"):
+                raise InputError(
+                    f"time_unit: dates and durations count in seconds, not in {time_unit!r}. For "
+                    "another unit, give `dt` or `times` as numbers"
+                )
+            time_unit = "s"
+        clock = _clock_of(y, times)
+        labels = Labels(column_names(y), time_unit, value_unit=value_unit, clock=clock)
     observations, notes = with_periods(observations, period)
     if covariates is not None:
         observations = with_covariates(observations, covariates)
@@ -109,6 +122,26 @@ def fit_observations(
     record = Record.of(observations, shown, labels)
     _check_result(estimator.name, estimate, record.sample)
     return Fit(estimator.name, estimate, record, estimator.version)
+
+
+def _check_unit(name: str, unit: object) -> None:
+    if unit is not None and not isinstance(unit, str):
+        raise InputError(f"{name}: must be a name such as 'nm' or 's', not {unit!r}")
+
+
+def _clock_of(y: Any, times: Any) -> Clock | None:
+    """Dates or fractional times, even beside a `dt`. Whole numbers in an index are row labels."""
+    source = y.index if times is None and hasattr(y, "iloc") else times
+    dtype = getattr(source, "dtype", None)
+    if getattr(dtype, "kind", "O") not in ("fM" if times is None else "fiuM"):
+        return None
+    name = getattr(source, "name", None)
+    if getattr(dtype, "tz", None):
+        source = source.array.tz_localize(None)  # as the local clock read
+    readings = np.ravel(source)
+    if readings.dtype.hasobject:
+        return None
+    return Clock(name if isinstance(name, str) else "time", readings)
 
 
 def _with_noise_per_point(data: Observations, settings: dict[str, object]) -> Observations:

@@ -215,6 +215,7 @@ class FittedModel(OnALine):
             "tracks": self.data.tracks,
             "dt": self.data.dt,
             "time_unit": self.data.time_unit,
+            "value_unit": self.data.value_unit,
             "order": self.order,
             "period": list(self.data.periods) if any(self.data.periods) else None,
             "noise_correlation_time": self.info.get("noise_correlation_time"),

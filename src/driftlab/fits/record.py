@@ -15,6 +15,15 @@ from driftlab.support.arrays import Array, thin
 SAMPLE_POINTS = 8192  # enough for a histogram and for the range of the data
 TRACE_POINTS = 4000  # a few for each pixel of a figure
 TRACE_TRACKS = 20  # more would hide each other
+SAME_TIME = 0.01  # of a step: far more than rounding
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    """The times as the user knows them, for the time axis of a figure."""
+
+    name: str  # such as "Date" or "Age_BP"
+    readings: Array  # one for each row: datetime64, or numbers, which fall if they are ages
 
 
 class Labels(NamedTuple):
@@ -23,6 +32,10 @@ class Labels(NamedTuple):
     names: list[str] | None = None
     time_unit: str | None = None
     notes: Sequence[str] = ()
+    value_unit: str | None = None  # of every coordinate, such as "nm"
+    # The time column, with a reading for each row of the observations, in their order. It only
+    # labels figures, so it need not be even in the fit's time. It is ignored for several tracks.
+    clock: Clock | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +52,8 @@ class Record:
     warnings: list[str] = field(default_factory=list)  # which values were left out
     periods: tuple[float | None, ...] = ()  # of each coordinate, if any has one
     window_starts: tuple[float, ...] = ()  # where the turn that the values came in begins
+    value_unit: str | None = None
+    clock: Clock | None = None  # with a reading for each row of `trace`
 
     @property
     def dimension(self) -> int:
@@ -61,12 +76,14 @@ class Record:
         """The counts are those of the data as `given`. What is drawn is the `cleaned` data."""
         present = _present_rows(cleaned)
         unchanged = given.values is cleaned.values
+        trace = _trace(cleaned)
+        is_one_track = len(given.bounds) == len(cleaned.bounds) == 2
         return cls(
             n=len(present if unchanged else _present_rows(given)),
             tracks=len(given.bounds) - 1,
             dt=cleaned.dt,
             sample=cleaned.values[thin(present, at_most=SAMPLE_POINTS)],
-            trace=_trace(cleaned),
+            trace=trace,
             names=labels.names or coordinate_names("x", cleaned.dimension),
             time_unit=labels.time_unit,
             notes=list(labels.notes),
@@ -74,7 +91,20 @@ class Record:
             warnings=list(cleaned.repaired.warnings),
             periods=tuple(cleaned.periods),
             window_starts=tuple(cleaned.unwrapped().window_starts),
+            value_unit=labels.value_unit,
+            clock=_read_at(trace[:, 0], labels.clock, given) if is_one_track else None,
         )
+
+
+def _read_at(elapsed: Array, clock: Clock | None, given: Observations) -> Clock | None:
+    """The clock at these times since the start. Cleaning may have moved or merged rows."""
+    if clock is None or len(clock.readings) != len(given.values):
+        return None
+    if given.stamps is None:
+        rows = np.rint(np.nan_to_num(elapsed, nan=np.nanmax(elapsed)) / given.dt)
+    else:
+        rows = np.searchsorted(given.stamps, given.stamps[0] + elapsed - given.dt * SAME_TIME)
+    return Clock(clock.name, clock.readings[rows.astype(int).clip(max=len(given.values) - 1)])
 
 
 def _present_rows(data: Observations) -> Array:
