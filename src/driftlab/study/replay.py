@@ -45,13 +45,16 @@ def replicate(
     Args:
         config: The study's YAML file.
         index: The replicate, from 0, as in `replicates.parquet` and the logs.
-        model, noise, scheme, estimator: The cell's labels. Omit one that leaves no choice.
+        model: The label of the cell's model. Omit any label that leaves no choice.
+        noise: That of its noise.
+        scheme: That of its scheme.
+        estimator: That of its estimator.
         n: The N of a ladder's rung. In a ladder of tracks, write `scheme="panel[tracks=400]"`.
         overrides: Keys of the config to replace, as `--config` did in the run.
 
     Example:
-        given = driftlab.replicate("config/mine.yaml", 7, model="well", estimator="mine")
-        estimate = my_fit(given.observations, given.rng, **given.settings)
+        >>> given = driftlab.replicate("config/mine.yaml", 7, model="well", estimator="mine")
+        >>> estimate = my_fit(given.observations, given.rng, **given.settings)
     """
     plan = load_plan([Path(config)], overrides)
     labels = {"model": model, "noise": noise, "scheme": scheme, "estimator": estimator, "N": n}
