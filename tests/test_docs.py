@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 from studies import ROOT
 
+import driftlab
 from driftlab.study.design.plan import load_plan
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(page, language):
@@ -60,3 +61,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_api_reference_has_every_public_name():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    documented = re.findall(r"^::: driftlab\.(\w+)$", page, re.MULTILINE)
+    assert {*documented, "__version__"} == set(driftlab.__all__)

@@ -1,0 +1,9 @@
+"""For the API reference: griffe reads a doctest as code only under "Examples:", in the plural."""
+
+import griffe
+
+
+class Examples(griffe.Extension):
+    def on_instance(self, *, obj: griffe.Object, **_: object) -> None:
+        if obj.docstring:
+            obj.docstring.value = obj.docstring.value.replace("\nExample:\n", "\nExamples:\n")
