@@ -17,7 +17,7 @@ VARIANCES = {"gaussian": 1, "uniform": 1 / 3, "laplace": 2}
 DRIFTS = {
     "model1": lambda x: -2 * x,
     "model2": lambda x: -x / np.sqrt(1 + x * x),
-    "model3": lambda x: -np.sinh(x) / np.cosh(x) ** 2 * (1 + 0.5 / np.cosh(x) ** 2),
+    "model3": lambda x: -np.sinh(x) / np.cosh(x) ** 2 * (1 + 0.5 / np.cosh(x)),
     "model4": lambda x: -2 * x + 3 * np.sin(x),
     "model5": lambda x: 2 * x - x * x * x,
 }
