@@ -1,66 +1,60 @@
-"""The default network against a plain Lightning MLP at d = 10, and what noise costs it at d = 5.
+"""The default network against a plain MLP at d = 10, and what noise costs it at d = 5.
+
+    python benchmarks/network.py [--seeds 1] [--noise]
 
 None of these drifts was used to settle the defaults.
 """
 
-import logging
+import argparse
+import copy
 import time
-import warnings
 
 import timing  # noqa: F401  # isort: skip
 
 import numpy as np
-import pytorch_lightning as pl
 import torch
 from scipy.stats import gmean
 from torch import nn
-from torch.utils.data import DataLoader, TensorDataset
 
 import driftlab
 from driftlab.simulation.model import build_model
 
 BENDS = [
-    "1.5*sin(2*x2) + 1.5*(abs(x3) - 0.56) + tanh(3*x4)",
-    "2*sin(1.2*(x2 + x3 - x4 + x5))",
-    "3*tanh(2*x2*x3)",
+    "2*tanh(x2 - 2*x6) + 1.5*cos(2.5*x4)",
+    "2.5*sin(x3 + x7)*exp(-x5**2/2)",
+    "3/(1 + (x2 + x4 - x8)**2) - 1.7",
     "3*exp(-x2**2 - x5**2) - 1.5",
     "2*sqrt(0.1 + (x3 - x4)**2) - 1.7 + x2",
     "2*x2*cos(2*x4)",
     "2*tanh(2*x1 + x5) + cos(3*x3)",
 ]
-logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
-warnings.filterwarnings("ignore")
-
-
-class Perceptron(pl.LightningModule):
-    def __init__(self, d):
-        super().__init__()
-        self.net = nn.Sequential(
-            nn.Linear(d, 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1)
-        )
-
-    def training_step(self, batch):
-        return nn.functional.mse_loss(self.net(batch[0])[:, 0], batch[1])
-
-    def validation_step(self, batch):
-        self.log("loss", self.training_step(batch))
-
-    def configure_optimizers(self):
-        return torch.optim.Adam(self.parameters(), lr=1e-3)
+BATCH, PATIENCE, MOST_EPOCHS = 256, 3, 200
 
 
 def peer(y, dt):
-    """64×64, Adam 1e-3, batches of 256, early stopping on the last fifth."""
-    x, target = (torch.tensor(a, dtype=torch.float32) for a in (y[:-1], np.diff(y[:, 0]) / dt))
+    """64×64 and Adam at 1e-3. It keeps the weights that did best on the last fifth of the data."""
+    x = torch.tensor(y[:-1], dtype=torch.float32)
+    target = torch.tensor(np.diff(y[:, :1], axis=0) / dt, dtype=torch.float32)
     cut = len(x) * 4 // 5
-    train, held_out = TensorDataset(x[:cut], target[:cut]), TensorDataset(x[cut:], target[cut:])
-    model, stop = Perceptron(y.shape[1]), pl.callbacks.EarlyStopping("loss", patience=3)
-    quiet = dict.fromkeys(
-        ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False
+    net = nn.Sequential(
+        nn.Linear(y.shape[1], 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1)
     )
-    trainer = pl.Trainer(max_epochs=200, callbacks=[stop], accelerator="cpu", **quiet)
-    trainer.fit(model, DataLoader(train, 256, shuffle=True), DataLoader(held_out, 256))
-    return lambda z: model.net(torch.tensor(z, dtype=torch.float32)).detach().numpy()
+    optimizer = torch.optim.Adam(net.parameters(), lr=1e-3, fused=True)
+    best_loss, best_epoch, best_weights = np.inf, 0, None
+    for epoch in range(MOST_EPOCHS):
+        order = torch.randperm(cut)
+        for inputs, wanted in zip(x[order].split(BATCH), target[order].split(BATCH)):
+            optimizer.zero_grad()
+            nn.functional.mse_loss(net(inputs), wanted).backward()
+            optimizer.step()
+        with torch.no_grad():
+            loss = nn.functional.mse_loss(net(x[cut:]), target[cut:]).item()
+        if loss < best_loss:
+            best_loss, best_epoch, best_weights = loss, epoch, copy.deepcopy(net.state_dict())
+        elif epoch - best_epoch >= PATIENCE:
+            break
+    net.load_state_dict(best_weights)
+    return lambda z: net(torch.tensor(z, dtype=torch.float32)).detach().numpy()
 
 
 def ours(y, dt):
@@ -76,25 +70,27 @@ def case(bend, d, dt, horizon, seed):
     return path, lambda estimate: np.mean((estimate(test)[:, 0] - truth) ** 2)
 
 
-def against_the_peer():
-    errors, seconds = {ours: [], peer: []}, {ours: 0.0, peer: 0.0}
+def against_the_peer(seeds):
+    errors, seconds = {ours: [], peer: []}, {ours: [], peer: []}
     for method in errors:
         method(case(BENDS[0], 10, 0.02, 50, 0)[0], 0.02)
-    for seed, bend in enumerate(BENDS):
+    for number, bend in enumerate(BENDS * seeds):
         for horizon in (200, 2000):
-            path, score = case(bend, 10, 0.02, horizon, seed)
+            path, score = case(bend, 10, 0.02, horizon, seed=number)
             for method in errors:
-                began = time.perf_counter()
+                began = time.process_time()
                 estimate = method(path, 0.02)
-                seconds[method] += time.perf_counter() - began
+                seconds[method].append(time.process_time() - began)
                 errors[method].append(score(estimate))
-            print(f"{bend:50} T = {horizon:4}: {errors[ours][-1]:.3f}, MLP {errors[peer][-1]:.3f}")
+            last = (f"{errors[method][-1]:.3f} in {seconds[method][-1]:.2f} s" for method in errors)
+            print(f"{bend:40} T = {horizon:4}:", ", MLP ".join(last), flush=True)
     print(f"error: {gmean(errors[ours]) / gmean(errors[peer]):.2f} of the MLP's")
-    print(f"time: {seconds[ours]:.1f} s, {seconds[ours] / seconds[peer]:.2f} of the MLP's")
+    total = sum(seconds[ours])
+    print(f"time: {total:.1f} CPU-s, {total / sum(seconds[peer]):.2f} of the MLP's")
 
 
 def under_noise():
-    for bend in BENDS[:3]:
+    for bend in BENDS[-3:]:
         errors = []
         for seed in range(4):
             path, score = case(bend, 5, 0.005, 1000, seed)
@@ -104,6 +100,12 @@ def under_noise():
         print(f"{bend:50} clean {clean:.3f}, noisy {noisy:.3f}, ratio {noisy / clean:.2f}")
 
 
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("--seeds", type=int, default=1)
+parser.add_argument("--noise", action="store_true", help="measure the cost of noise instead")
+options = parser.parse_args()
 torch.manual_seed(0)
-against_the_peer()
-under_noise()
+if options.noise:
+    under_noise()
+else:
+    against_the_peer(options.seeds)
