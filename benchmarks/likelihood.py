@@ -9,6 +9,7 @@ regression. Every method sees the same series, and errors are taken on an indepe
 import argparse
 import contextlib
 import io
+import tempfile
 import time
 import warnings
 
@@ -25,6 +26,10 @@ import driftlab
 from driftlab.simulation.model import build_model
 
 jax.config.update("jax_enable_x64", True)
+# Without a cache on disk, the recommended mode compiles anew in every fit.
+CACHE = tempfile.TemporaryDirectory()
+jax.config.update("jax_compilation_cache_dir", CACHE.name)
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 
 DT, N = 1e-3, 300_000
 SHIFT = 1.3  # off the origin, so that no method gains from the drifts being odd
