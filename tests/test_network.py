@@ -8,8 +8,11 @@ import torch
 
 import driftlab
 from driftlab.data.inputs import as_observations
+from driftlab.estimators.network import adaptive, stack
 from driftlab.estimators.network import method as network
-from driftlab.estimators.network.training import Stack, train
+from driftlab.estimators.network.layers import Layers
+from driftlab.estimators.network.stack import Stack
+from driftlab.estimators.network.training import train
 from driftlab.support.errors import SetupError
 
 DRIFT = ["-2*x1 + 2*sin(2*x3)", "-x2", "-x3", "-x4", "-x5"]
@@ -90,7 +93,7 @@ def test_the_papers_network_is_clipped_at_its_bound_and_is_saved(tmp_path):
 def test_a_fit_does_not_depend_on_its_batch_even_beside_nan():
     settings = network.NetworkSettings(steps=100, components=[1])
     data = [as_observations(series(seed, 5000), 0.02, None, None) for seed in range(3)]
-    tasks = [network.adaptive.Recipe(each, settings).task for each in data]
+    tasks = [adaptive.Recipe(each, settings).task for each in data]
     tasks[0].target[:] = np.nan
     together = train(tasks, [np.random.default_rng(seed) for seed in range(3)], "cpu")
     (alone,) = train(tasks[1:2], [np.random.default_rng(1)], "cpu")
@@ -131,13 +134,13 @@ def test_the_papers_network_is_the_same_in_any_unit_of_time():
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_is_raised_as_one_and_leaves_the_handlers(number, monkeypatch):
-    loss = Stack.loss
+    differentiate = Stack.differentiate
 
     def interrupted(stack, step):
         signal.raise_signal(number)
-        return loss(stack, step)
+        return differentiate(stack, step)
 
-    monkeypatch.setattr(Stack, "loss", interrupted)
+    monkeypatch.setattr(Stack, "differentiate", interrupted)
     # A shell starts background jobs with Ctrl-C ignored.
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     before = signal.getsignal(number)
@@ -160,3 +163,41 @@ def test_a_fit_works_without_gradients_and_leaves_torch_as_it_was(mode):
         fit = driftlab.fit(series(0, 2000), 0.02, steps=5)
         assert state() == before
     assert np.array_equal(fit.drift(POINTS), expected)
+
+
+def test_the_gradient_by_hand_is_autograds():
+    data = as_observations(series(0, 3000), 0.02, None, None)
+    task = adaptive.Recipe(data, network.NetworkSettings(components=[1, 3], steps=10)).task
+    networks = Stack([task], [np.random.default_rng(0)], "cpu")
+    networks.layers.skip[:] = torch.linspace(-1, 2, 5)
+    networks.differentiate(step=9)  # the penalty has its full size by then
+
+    weights, biases, skip = networks.layers
+    parameters = [part.clone().requires_grad_() for part in [*weights, *biases, skip]]
+    w0, w1, w2, b0, b1, b2, skip = parameters
+    x, target, weight = networks.batch(9)
+    output = w2 @ (w1 @ (w0 @ x + b0).relu() + b1).relu() + b2 + skip @ x
+    lasso = networks.share * torch.log1p(w0.norm(dim=1, keepdim=True) / stack.KNEE)
+    lasso += stack.SKIP_PENALTY * torch.log1p(skip.abs() / stack.KNEE)
+    decay = sum(matrix.square().sum(dim=(1, 2)) for matrix in (w0, w1, w2))
+    size = stack.KNEE * lasso.sum(dim=(1, 2)) + stack.WEIGHT_DECAY * decay
+    loss = (weight * (output - target) ** 2).mean(dim=2).sum() + networks.penalty.ravel() @ size
+    expected = torch.cat([part.ravel() for part in torch.autograd.grad(loss, parameters)])
+    torch.testing.assert_close(networks.vector.grad, expected)
+
+    # The stored networks are the same functions.
+    (stored,) = networks.export()
+    mean = Layers.of(stored, "cpu").mean(torch.tensor(POINTS.T, dtype=torch.float32))
+    np.testing.assert_allclose(mean, stored(POINTS).mean(axis=0), atol=1e-5)
+
+
+def test_the_ridges_of_a_fit_do_not_depend_on_its_batch():
+    settings = network.NetworkSettings(steps=60, components=[1, 2])
+    lengths = [20_000, 3000, 20_001]
+    washboard = ["-2*x1 + 3*sin(6*x2)", *DRIFT[1:]]  # too fine for so few steps to learn
+    paths = [driftlab.simulate(washboard, dt=0.02, n=n, seed=n) for n in lengths]
+    data = [as_observations(path, 0.02, None, None) for path in paths]
+    together = network.fit_many(data, [np.random.default_rng(n) for n in lengths], settings)
+    alone = network.fit(data[2], np.random.default_rng(lengths[2]), settings)
+    assert alone.components[0].ridges
+    np.testing.assert_array_equal(together[2].drift(POINTS), alone.drift(POINTS))

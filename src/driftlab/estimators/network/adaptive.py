@@ -1,18 +1,21 @@
 """The default setting: an ensemble that finds its inputs from the data."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from driftlab.data.observations import Observations
-from driftlab.estimators.network import ridges
+from driftlab.estimators.network.ensemble import Component, SparseEnsemble
 from driftlab.estimators.network.filtering import filtered
+from driftlab.estimators.network.layers import Layers
 from driftlab.estimators.network.options import NetworkSettings
+from driftlab.estimators.network.ridge_fitting import Remainder, fit_ridges
 from driftlab.estimators.network.screening import nonlinear_inputs
 from driftlab.estimators.network.task import Design, Networks, Standardised, Task, steps_for
-from driftlab.estimators.results import Info
 from driftlab.estimators.settings import component_indices
-from driftlab.support.arrays import Array
 
 WIDTH, DEPTH = 32, 2  # small, because the ridges add the fine detail
 # The penalty is PENALTY / T^PENALTY_POWER: it falls with T, as the noise in the contrast does.
@@ -27,54 +30,11 @@ CONSTANT_PRECISION, CORRECTION_PRECISION = 1e-6, 30
 MOST_OBLIQUE = 2  # ridges that lie along no coordinate
 
 
-@dataclass
-class Component:
-    """One component of the drift: the ensemble's mean, a linear part, and ridges."""
-
-    index: int
-    unit: float  # of the drift
-    inputs: list[int]
-    ensemble: Networks
-    gain: float  # undoes the ensemble's shrinkage
-    linear: Array  # the constant, then a slope per coordinate
-    ridges: list[ridges.Ridge]
-
-    def __call__(self, z: Array) -> Array:
-        values = self.gain * self.ensemble(z).mean(axis=0) + self.linear[0] + z @ self.linear[1:]
-        return self.unit * (values + sum(ridge(z) for ridge in self.ridges))
-
-
-@dataclass
-class SparseEnsemble:
-    centre: Array
-    spread: Array
-    components: list[Component]
-
-    def drift(self, x: Array) -> Array:
-        z = (x - self.centre) / self.spread
-        values = np.full(x.shape, np.nan)
-        for component in self.components:
-            values[:, component.index] = component(z)
-        return values
-
-    @property
-    def inputs(self) -> dict[int, list[int]]:
-        """For each component, the coordinates that it depends on. Both count from 1."""
-        return {part.index + 1: [j + 1 for j in part.inputs] for part in self.components}
-
-    @property
-    def info(self) -> Info:
-        info: Info = {}
-        for component, used in self.inputs.items():
-            info[f"inputs_b{component}"] = " ".join(f"x{j}" for j in used)
-        info["inputs_used"] = float(np.mean([len(used) for used in self.inputs.values()]))
-        return info
-
-
 class Recipe:
-    """Prepares a series' `task` for training, and turns the trained networks into its drift."""
+    """Prepares a series' `task` for training, and corrects the trained networks."""
 
     def __init__(self, observations: Observations, settings: NetworkSettings) -> None:
+        self.device = settings.device
         self.components = component_indices(settings.components, observations.dimension)
         states = observations if observations.scales.clean else filtered(observations)
         self.data = Standardised.of(states.regression(), self.components)
@@ -82,8 +42,7 @@ class Recipe:
         steps = settings.steps or steps_for(len(coarse.x), EPOCHS, LEAST_STEPS)
         design = Design(observations.dimension, WIDTH, DEPTH, settings.members, steps)
         penalty = PENALTY / self.data.horizon**PENALTY_POWER
-        information = np.outer(coarse.weight, self.data.horizon / len(coarse.x)).astype(np.float32)
-        favoured = nonlinear_inputs(coarse.x, coarse.target, information)
+        favoured = nonlinear_inputs(coarse, settings.device)
         self.task = Task(design, coarse.x, coarse.target, coarse.weight, penalty, favoured)
 
     def _coarsened(self, states: Observations) -> Standardised:
@@ -95,60 +54,75 @@ class Recipe:
             return self.data
         return Standardised.of(states.long_increments(span), self.components, like=self.data)
 
-    def finish(self, networks: Networks) -> SparseEnsemble:
-        ensembles = networks.in_groups(self.task.design.members)
-        parts = [self._refine(k, ensemble) for k, ensemble in enumerate(ensembles)]
-        return SparseEnsemble(self.data.centre, self.data.spread, parts)
+    def corrected(self, networks: Networks) -> tuple[SparseEnsemble, list[Remainder]]:
+        """The drift without its ridges, and what each component leaves for them."""
+        data = self.data
+        x = torch.tensor(data.x.T.copy(), device=self.device)
+        weight = torch.tensor(data.weight, device=self.device).double()
+        probes = x[:, :: max(1, len(data.x) // PROBES)].contiguous()
+        components, remainders = [], []
+        for k, members in enumerate(networks.in_groups(self.task.design.members)):
+            horizon = float(data.horizon[k])
+            ensemble = Layers.of(members, x.device)
+            used = _inputs_that_matter(ensemble, probes, horizon)
+            ensemble.weights[0].mul_(used)
+            ensemble.skip.mul_(used)
 
-    def _refine(self, k: int, ensemble: Networks) -> Component:
-        x, target, horizon = self.data.x, self.data.target[:, k], self.data.horizon[k]
-        information = self.data.weight * np.float32(horizon / len(x))  # 1 / variance of a target
-        probes = x[:: max(1, len(x) // PROBES)]
-        used = _inputs_that_matter(ensemble, probes, horizon)
-        ensemble.weights[0][:, ~used] = 0
-        ensemble.skip[:, ~used] = 0
+            # Least squares on single increments undoes the shrinkage.
+            output = ensemble.mean(x)
+            residual = torch.tensor(data.target[:, k], device=self.device).double() - output
+            features = torch.vstack([torch.ones_like(output), output, x[used]]).double()
+            correction = _correction(features, residual, weight * (horizon / len(weight)))
+            residual -= correction @ features
 
-        # Least squares on single increments undoes the shrinkage.
-        features = np.column_stack([np.ones(len(x)), ensemble(x).mean(axis=0), x[:, used]])
-        residual = target - features[:, 1]
-        weighted = features.T * information
-        prior = np.diag([CONSTANT_PRECISION] + [CORRECTION_PRECISION] * (1 + used.sum()))
-        correction = np.linalg.solve(weighted @ features + prior, weighted @ residual)
-        residual -= features @ correction
-        slopes = np.zeros(len(used))
-        slopes[used] = correction[2:]
-
-        found = []
-        for direction in _ridge_directions(ensemble, probes, used):
-            ridge, evidence = ridges.fit_ridge(x, residual, information, direction)
-            if evidence > ridges.MIN_EVIDENCE:
-                found.append(ridge)
-                residual -= ridge(x)
-        return Component(
-            index=self.components[k],
-            unit=self.data.unit[k],
-            inputs=np.flatnonzero(used).tolist(),
-            ensemble=ensemble,
-            gain=1 + correction[1],
-            linear=np.append(correction[0], slopes),
-            ridges=found,
-        )
+            directions = _ridge_directions(ensemble, probes, used)
+            remainders.append(Remainder(x, residual, weight, horizon, directions))
+            inputs = used.nonzero()[:, 0].tolist()
+            constant, gain, *slopes = correction.tolist()
+            linear = np.zeros(1 + len(used))
+            linear[0] = constant
+            linear[1:][inputs] = slopes
+            index, unit = self.components[k], data.unit[k]
+            components.append(
+                Component(index, unit, inputs, ensemble.export(), 1 + gain, linear, ridges=[])
+            )
+        return SparseEnsemble(data.centre, data.spread, components), remainders
 
 
-def _inputs_that_matter(ensemble: Networks, probes: Array, horizon: float) -> Array:
+def finish(recipes: Sequence[Recipe], trained: Sequence[Networks]) -> list[SparseEnsemble]:
+    """The drift of each series. The ridges of all of them are fitted together."""
+    corrected = [recipe.corrected(networks) for recipe, networks in zip(recipes, trained)]
+    fit_ridges([remainder for _, remainders in corrected for remainder in remainders])
+    for drift, remainders in corrected:
+        for component, remainder in zip(drift.components, remainders):
+            component.ridges = remainder.ridges
+    return [drift for drift, _ in corrected]
+
+
+def _inputs_that_matter(ensemble: Layers, probes: Tensor, horizon: float) -> Tensor:
     """A mask of the inputs whose effect would stand out from the noise."""
-    mean_square_slope = (ensemble.gradients(probes).mean(axis=0) ** 2).mean(axis=0)
+    mean_square_slope = ensemble.mean_slopes(probes).square().mean(dim=1)
     # T × slope² is about χ² with one degree of freedom for an idle input. The threshold grows
     # with T, so that idle inputs are kept ever more rarely.
-    return np.asarray(horizon * mean_square_slope > 3 + np.sqrt(horizon) / 20)
+    return horizon * mean_square_slope > 3 + math.sqrt(horizon) / 20
 
 
-def _ridge_directions(ensemble: Networks, probes: Array, used: Array) -> list[Array]:
+def _correction(features: Tensor, residual: Tensor, information: Tensor) -> Tensor:
+    """The posterior mean of the coefficients. `information` is 1/variance of each residual."""
+    weighted = features * information
+    prior = features.new_tensor([CONSTANT_PRECISION] + [CORRECTION_PRECISION] * (len(features) - 1))
+    mean: Tensor = torch.linalg.solve(weighted @ features.T + prior.diag(), weighted @ residual)
+    return mean
+
+
+def _ridge_directions(ensemble: Layers, probes: Tensor, used: Tensor) -> Tensor:
     """Those in which the ensemble's slope varies most, then each coordinate that it uses."""
-    slopes = ensemble.gradients(probes).mean(axis=0)
-    _, axes = np.linalg.eigh(np.atleast_2d(np.cov(slopes.T)))
-    most_varying_first = axes[:, ::-1].T * used
-    oblique = most_varying_first[: np.clip(used.sum() - 1, 0, MOST_OBLIQUE)]
-    coordinates = np.eye(len(used))[used]
+    directions = torch.eye(len(used), dtype=torch.float64, device=used.device)[used]
+    if len(directions) > 1:
+        _, axes = torch.linalg.eigh(ensemble.mean_slopes(probes).double().cov())
+        most_varying_first = axes.T.flip(0) * used
+        oblique = most_varying_first[: min(len(directions) - 1, MOST_OBLIQUE)]
+        directions = torch.vstack([oblique, directions])
     # Scaled so that the data has a standard deviation of 1 along each.
-    return [axis / ((probes @ axis).std() + 1e-9) for axis in [*oblique, *coordinates]]
+    along = directions @ (probes - probes.mean(dim=1, keepdim=True)).double()
+    return directions / (along.square().mean(dim=1, keepdim=True).sqrt() + 1e-9)

@@ -7,7 +7,8 @@ from numpy.random import Generator
 
 from driftlab.data.observations import Observations
 from driftlab.estimators.contract import Cost, Estimator
-from driftlab.estimators.network import adaptive, paper
+from driftlab.estimators.network import paper
+from driftlab.estimators.network.ensemble import SparseEnsemble
 from driftlab.estimators.network.options import NetworkSettings
 from driftlab.estimators.results import Estimate
 from driftlab.support.errors import SetupError
@@ -31,21 +32,25 @@ def fit_many(
 ) -> list[Estimate]:
     """Fit several series under one Trainer. Each result is what `fit` alone would give."""
     check_installation()
-    from driftlab.estimators.network.training import train  # torch takes seconds to import
+    from driftlab.estimators.network import adaptive, training  # torch takes seconds to import
 
-    recipe = paper.Recipe if settings.setting == "paper" else adaptive.Recipe
-    recipes = [recipe(observations, settings) for observations in series]
-    trained = train([recipe.task for recipe in recipes], rngs, settings.device)
-    return [recipe.finish(networks) for recipe, networks in zip(recipes, trained)]
+    with training.on_device(settings.device):
+        if settings.setting == "paper":
+            papers = [paper.Recipe(observations, settings) for observations in series]
+            trained = training.train([recipe.task for recipe in papers], rngs, settings.device)
+            return [recipe.finish(networks) for recipe, networks in zip(papers, trained)]
+        recipes = [adaptive.Recipe(observations, settings) for observations in series]
+        trained = training.train([recipe.task for recipe in recipes], rngs, settings.device)
+        return [*adaptive.finish(recipes, trained)]
 
 
 ESTIMATOR = Estimator(
     name="network",
-    version=1,
+    version=2,
     settings=NetworkSettings,
     cost=Cost(seconds=2.0, seconds_per_value=2e-6, megabytes=1000, bytes_per_value=160),
     function=fit,
-    results={"ensemble": adaptive.SparseEnsemble, "paper": paper.PaperNetwork},
+    results={"ensemble": SparseEnsemble, "paper": paper.PaperNetwork},
     function_many=fit_many,
     check_installation=check_installation,
 )

@@ -67,13 +67,6 @@ class Networks:
             layers.append(np.maximum(layer, 0, out=layer))
         return layers[1:]
 
-    def gradients(self, x: Array) -> Array:
-        """The derivatives of the outputs, with shape (networks, n, d)."""
-        gradient = self.weights[-1].mT
-        for weight, layer in zip(self.weights[-2::-1], self.hidden(x)[::-1]):
-            gradient = (gradient * (layer > 0)) @ weight.mT
-        return gradient + self.skip.mT
-
 
 @dataclass(frozen=True)
 class Standardised:
@@ -93,17 +86,21 @@ class Standardised:
     ) -> "Standardised":
         total, target = data.duration.sum(), data.target[:, components]
         if like is None:
-            centre, spread = data.x.mean(axis=0), data.x.std(axis=0)
+            # Sums down the columns of a narrow table are several times quicker by einsum.
+            centre = np.einsum("ij->j", data.x) / len(target)
+            centred = data.x - centre
+            spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / len(target))
             diffusion = data.duration**2 @ target**2 / total  # σ², from the squared increments
             unit = diffusion / spread[components]
             horizon = diffusion / spread[components] ** 2 * total
         else:
             centre, spread, unit, horizon = like.centre, like.spread, like.unit, like.horizon
+            centred = data.x - centre
         return cls(
             centre,
             spread,
             unit,
-            x=((data.x - centre) / spread).astype(np.float32),
+            x=np.divide(centred, spread, out=centred).astype(np.float32),
             target=(target / unit).astype(np.float32),
             weight=(data.duration * len(target) / total).astype(np.float32),
             horizon=horizon,
