@@ -102,10 +102,12 @@ class Observations:
 
     @property
     def dimension(self) -> int:
+        """The number of coordinates, d."""
         return self.values.shape[1]
 
     @property
     def tracks(self) -> list[Array]:
+        """The values of each track, with shape (n, d)."""
         return [self.values[first:stop] for first, stop in pairwise(self.bounds)]
 
     @property
