@@ -8,12 +8,12 @@ from snakemake.settings.types import DeploymentMethod
 
 from driftlab.study.running import costs
 from driftlab.study.running import engine
+from driftlab.study.running import warm
 from driftlab.study.folder import layout
 from driftlab.study.folder import notes
 
 BASE = Path(str(workflow.current_basedir)).parents[1]  # also when another Snakefile includes ours
-# Without the padding, glibc hands large arrays back and faults them in again for each replicate.
-ENVIRONMENT = "NUMBA_NUM_THREADS={threads} MALLOC_TOP_PAD_=67108864"
+ENVIRONMENT = f"NUMBA_NUM_THREADS={{threads}} MALLOC_TOP_PAD_={warm.PADDING}"
 IN_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 CONDA = str(BASE / "envs/environment.yaml")
 DEFAULT_RESOURCES = workflow.resource_settings._parsed_default_resources
@@ -43,6 +43,11 @@ if workflow.is_main_process:
         progress.start(workflow)
         if IN_CONDA:
             study.link_library()
+        elif workflow.local_exec:
+            names = [job.wildcards.get("name") for job in workflow.dag.needrun_jobs()]
+            specs = [study.plan.specs[name] for name in names if name in study.plan.specs]
+            if len(specs) >= warm.LEAST_JOBS:
+                warm.start(BASE / "scripts/warm.py", study.methods)
 
     onerror:
         progress.stop()
@@ -120,6 +125,8 @@ def script(name, spec=JOB_SPEC):
     python = f"exec {shlex.quote(sys.executable)}"
     if IN_CONDA:
         python = f"PYTHONPATH={ROOT}/{layout.LIBRARY} exec python"
+    elif workflow.is_main_process:
+        python += f" -I -S {shlex.quote(str(BASE/ 'scripts/launch.py'))}"
     file = shlex.quote(str(BASE / "scripts" / f"{name}.py"))
     command = " ".join([ENVIRONMENT, python, file, spec, ">{log:q} 2>&1"])
     if engine.repeats_finished_jobs(workflow):

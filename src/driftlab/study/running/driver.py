@@ -111,6 +111,12 @@ class Driver:
             return published
         return None
 
+    @property
+    def methods(self) -> set[str]:
+        """The built-in estimators that the study fits with."""
+        estimators = (cell.variant.estimator for cell in self.plan.cells)
+        return {each.reference for each in estimators if not each.is_plug_in}
+
     def finished(self) -> bool:
         return all(map(os.path.exists, self.fits))
 

@@ -8,13 +8,14 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
-import psutil
 from snakemake.jobs import Job
 from snakemake.settings.types import RerunTrigger
 from snakemake.shell import shell
+
+from driftlab.study.running.warm import kill_with_children
 
 FORCED = "forced"  # the config key that tells a cluster's jobs to do finished work again
 LAST_RULES = {"fit", "summarise", "write_report"}  # no job with a spec reads their outputs
@@ -102,9 +103,5 @@ def _kill_local_jobs() -> None:
     """A job has nothing to save. This goes on until the run ends, since one may be starting."""
     while True:
         for started in list(shell._processes.values()):
-            with suppress(psutil.NoSuchProcess):
-                job = psutil.Process(started.pid)
-                for process in [job, *job.children(recursive=True)]:
-                    with suppress(psutil.NoSuchProcess):
-                        process.kill()
+            kill_with_children(started.pid)
         time.sleep(POLL_SECONDS)
