@@ -72,7 +72,8 @@ def import_libraries(methods: Iterable[str]) -> None:
 
     from driftlab.estimators import registry
 
-    import_module("driftlab.study.stages.fit")
+    for module in ("driftlab.study.stages.fit", "numpy.ma", "numpy.polynomial", "platformdirs"):
+        import_module(module)
     for method in methods:
         registry.built_in(method)
     numba.njit(lambda: None)()  # most of numba loads only with its first kernel
@@ -99,7 +100,7 @@ class Job:
         os.environ.clear()
         os.environ.update(self.environment)
         tempfile.tempdir = None  # to be read from that environment
-        np.random.seed()  # noqa: NPY002  (or plug-ins that use it would draw alike in every job)
+        np.random.seed()
 
 
 def serve(listener: socket.socket) -> Job | None:
