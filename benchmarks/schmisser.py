@@ -1,4 +1,7 @@
-"""CPU time of the Schmisser study, with a cold kernel cache, against the NumPy/SciPy script."""
+"""CPU time of the Schmisser study, with a cold kernel cache, against the NumPy/SciPy script.
+
+Snakemake waits for its warm process, and that for each job, so their time is all counted.
+"""
 
 import os
 import sys
