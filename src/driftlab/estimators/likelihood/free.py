@@ -19,7 +19,8 @@ VARYING_DIFFUSION = 0.1  # the sd of log σ² over the data
 TOLERANCE = 0.5  # of the last step's squared length, for each coordinate: well within the errors
 ROUNDS = 4
 ROUGH_PASSES = 8
-SETTLED = 20.0  # a round that gains less log-likelihood was chosen from sound residuals
+# A round that gains less log-likelihood, in all or for each value, was chosen from sound residuals.
+SETTLED, SETTLED_PER_VALUE = 20.0, 1e-3
 # In relaxation times: how long a block, or a lone step, may prove to be before it is planned anew.
 TOLERATED_BLOCK = {1: 3 * BLOCK_SPAN, 2: 2 * INERTIAL_BLOCK_SPAN}
 TOLERATED_STEP = {1: 8 * BLOCK_SPAN, 2: 2 * INERTIAL_BLOCK_SPAN}
@@ -85,7 +86,8 @@ def _is_settled(before: Solved, after: Solved) -> bool:
     if after.solution.model.dynamics.size <= TENSOR_INPUTS:
         return _drift_may_bend(before) or not _drift_may_bend(after)
     # Terms are chosen from the residuals of the fit before, which at first are far from white.
-    if before.rounds > 0 and after.merit < before.merit + SETTLED:
+    little = max(SETTLED, SETTLED_PER_VALUE * after.problem.blocks.values.size)
+    if before.rounds > 0 and after.merit < before.merit + little:
         return True
     return goes_on(after.solution.last.innovations)  # no choice of terms will whiten these
 
