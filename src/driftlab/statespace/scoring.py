@@ -11,6 +11,7 @@ from driftlab.statespace.model import Likelihood, Pass, StateSpaceModel
 from driftlab.statespace.priors import Priors
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
+from driftlab.support.progress import advance, working
 
 MAX_PASSES = 50  # a model that suits the data takes 3 to 25
 MAX_HALVINGS = 8
@@ -49,6 +50,7 @@ class Solution:
         return float(np.sum(self.covariance * self.last.information))
 
 
+@working("Improving the fit, round")
 def maximise(
     likelihood: Likelihood,
     model: StateSpaceModel,
@@ -65,6 +67,7 @@ def maximise(
     gain, stalled = 0.0, False
     pace, lengths, passes, converged = 1.0, [np.inf] * 2, 0, False
     for iteration in count(1):
+        advance()
         step = average(theta, current.score, current.information) - theta
         length = step @ current.information @ step
         # Rounding can leave a wild model's information indefinite, and its length far below zero.

@@ -11,6 +11,7 @@ import pickle
 import re
 import sys
 import tempfile
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -19,8 +20,10 @@ from typing import Any
 
 from driftlab.support.atomic import replacing, write_text
 from driftlab.support.errors import SetupError
+from driftlab.support.progress import working
 
 CHECKSUM_BYTES = hashlib.sha256().digest_size
+COMPILING = "Compiling for this machine, only this once"
 
 
 @cache
@@ -45,9 +48,34 @@ def specialise(template: Path, overrides: str = "") -> ModuleType:
     for kernel in vars(module).values():
         if numba.extending.is_jitted(kernel) and hasattr(kernel._cache, "_cache_file"):
             kernel._cache._cache_file = MachineCode(path, kernel.py_func.__qualname__)
+    _announce_compiling()
     return module
 
 
+@cache
+def _announce_compiling() -> None:
+    """numba tells its listeners when it compiles, and not when it loads from the cache."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        def __init__(self) -> None:
+            self.depth = 0  # a kernel compiles those that it calls
+            self.announcement = ExitStack()
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.depth:
+                self.announcement.enter_context(working(COMPILING))
+            self.depth += 1
+
+        def on_end(self, _: event.Event) -> None:
+            self.depth -= 1
+            if not self.depth:
+                self.announcement.close()
+
+    event.register("numba:compile", Announcer())
+
+
+@cache
 def _imported(source: str) -> list[object]:
     """The text of driftlab's modules that `source` imports, and so compiles into itself."""
     package = Path(__file__).parents[1]
