@@ -2,6 +2,8 @@ from .data.observations import Observations as Observations
 from .fits.comparison import compare as compare
 from .fits.fitting import fit as fit
 from .fits.fixed_points import FixedPoint as FixedPoint
+from .fits.groups.fitting import fit_groups as fit_groups
+from .fits.groups.result import Groups as Groups
 from .fits.result import Fit as Fit
 from .fits.result import load as load
 from .simulation.paths import simulate as simulate

@@ -2,18 +2,26 @@
 
 import json
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from driftlab.cli.formulas import covariate_columns, formula_settings, listed_terms, open_names
-from driftlab.cli.terminal import check_outputs, named_texts, number, progress
-from driftlab.support.errors import naming
+from driftlab.cli.terminal import check_outputs, named_texts, number
+from driftlab.support.errors import InputError, naming
+from driftlab.support.progress import working
 
 if TYPE_CHECKING:
     from driftlab.data.inputs import Period
+    from driftlab.data.reading import Reading
     from driftlab.estimators.contract import Estimator
+    from driftlab.fits.groups.result import Groups
+    from driftlab.fits.record import Labels
+    from driftlab.fits.result import Fit
+
+STEPS = 100  # of a forecast
 
 
 def option(text: str, *names: str, metavar: str | None = None, **more: Any) -> Any:
@@ -38,6 +46,12 @@ def fit(
         Literal["rows", "columns"] | None, option("Each row, or each column, is a track.")
     ] = None,
     one_track: Annotated[bool, option("No column labels tracks.", "--one-track")] = False,
+    by: Annotated[
+        str | None, option("Fit each condition or track in this column by itself.", metavar="C")
+    ] = None,
+    value_unit: Annotated[
+        str | None, option("Names the unit of the values, such as nm.", metavar="UNIT")
+    ] = None,
     time_unit: Annotated[
         str | None, option("Names the unit of time. Dates are converted to it.", metavar="UNIT")
     ] = None,
@@ -114,17 +128,30 @@ def fit(
     seed: Annotated[int, option("For methods that draw at random.", min=0)] = 0,
     as_json: Annotated[bool, option("Print one JSON object and no summary.", "--json")] = False,
     curves: Annotated[Path | None, option("Write the fitted curves as CSV.")] = None,
+    table: Annotated[Path | None, option("With --by, write the table of groups as CSV.")] = None,
+    smooth: Annotated[Path | None, option("Write the path without its noise as CSV.")] = None,
+    forecast: Annotated[Path | None, option("Write a forecast as CSV.")] = None,
+    steps: Annotated[
+        int | None, option(f"The steps of --forecast. The default is {STEPS}.", metavar="N", min=1)
+    ] = None,
+    events: Annotated[Path | None, option("Write the jumps and outliers as CSV.")] = None,
     save: Annotated[Path | None, option("Write the fit, for driftlab.load.")] = None,
     report: Annotated[Path | None, option("Write an HTML report.")] = None,
 ) -> None:
     """Fit drift, diffusion and noise to the series in a file."""
-    check_outputs([curves, save, report], source=file)
-    with progress() as show:
-        show(f"Reading {file.name}")
+    of_one_fit = {"--curves": curves, "--save": save}
+    of_one_fit |= {"--smooth": smooth, "--forecast": forecast, "--events": events}
+    check_outputs([*of_one_fit.values(), table, report], source=file)
+    _check_by(by, table, of_one_fit)
+    if log and value_unit is not None:
+        raise InputError("a logarithm has no unit: give --log or --value-unit, not both")
+    if steps is not None and forecast is None:
+        raise InputError("--steps is the length of a forecast: give --forecast FILE")
+    with working("driftlab"):
         from driftlab.data.reading import read_observations
         from driftlab.data.reading.options import ReadOptions
         from driftlab.fits.fitting import fit_observations
-        from driftlab.fits.record import Labels
+        from driftlab.support.tables import write_csv
 
         if method is None and (terms or degree is not None):
             method = "equation"
@@ -141,6 +168,7 @@ def fit(
             dt=dt,
             frame=frame,
             track=track,
+            by=by,
             tracks_in=tracks_in,
             one_track=one_track,
             time_unit=time_unit,
@@ -158,22 +186,59 @@ def fit(
             sheet=sheet,
             encoding=encoding,
         )
-        reading = read_observations(file, options)
-        show(f"Fitting {len(reading.observations.values):,} points")
+        with working("Reading"):
+            reading = read_observations(file, options)
         observations = replace(reading.observations, block=block)
-        labels = Labels(reading.names, reading.time_unit, reading.notes)
-        result = fit_observations(observations, estimator, seed, chosen, labels)
-        show("Writing")
-        if curves is not None:
-            from driftlab.fits.report.curves import curve_table
-            from driftlab.support.tables import write_csv
+        labels = _labels(reading, value_unit, is_drawn=bool(report or save))
+        result: Fit | Groups
+        if reading.grouping is not None:
+            from driftlab.fits.groups.fitting import fit_each
 
-            write_csv(curve_table(result), curves)
-        if save is not None:
-            result.save(save)
+            names, part = reading.grouping.labels, reading.grouping.part
+            sources = {name: partial(part, observations, index) for index, name in enumerate(names)}
+            result = fit_each(sources, estimator, seed, chosen, labels)
+            if table is not None:
+                write_csv(result.table, table)
+        else:
+            with working(f"Fitting {len(observations.values):,} points"):
+                result = fit_observations(observations, estimator, seed, chosen, labels)
+            if curves is not None:
+                from driftlab.fits.report.curves import curve_table
+
+                write_csv(curve_table(result), curves)
+            if save is not None:
+                result.save(save)
+            if smooth or forecast or events:
+                from driftlab.cli.paths import write_paths
+
+                with working("Following the path"):
+                    write_paths(result, reading, smooth, forecast, events, steps or STEPS, seed)
         if report is not None:
-            result.report(report, title=file.name)
-    print(json.dumps(result.to_dict(), indent=2) if as_json else result)
+            with working("Drawing the report"):
+                result.report(report, title=file.name)
+        text = json.dumps(result.to_dict(), indent=2) if as_json else str(result)
+    print(text)
+
+
+def _check_by(by: str | None, table: Path | None, of_one_fit: dict[str, Path | None]) -> None:
+    if by is None and table is not None:
+        raise InputError("--table holds a row for each group: give --by COLUMN")
+    for name, path in of_one_fit.items():
+        if by is not None and path is not None:
+            raise InputError(f"{name} is for a single fit: with --by, give --table or --report")
+
+
+def _labels(reading: "Reading", value_unit: str | None, is_drawn: bool) -> "Labels":
+    from driftlab.fits.record import Clock, Labels
+
+    times, data, clock = reading.times, reading.observations, None
+    # Several tracks are each drawn from their own start.
+    if is_drawn and times.name and len(data.bounds) == 2:
+        if (dates := times.dates()) is not None:
+            clock = Clock(times.name, dates.to_numpy("datetime64[us]"))
+        else:
+            clock = Clock(times.name, times.as_written(data.given_times()))
+    return Labels(reading.names, reading.time_unit, reading.notes, value_unit, clock)
 
 
 def _estimator(method: str, saving: bool) -> "Estimator":

@@ -6,8 +6,9 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
-from driftlab.cli.terminal import check_outputs, named_numbers, number, progress
+from driftlab.cli.terminal import check_outputs, named_numbers, number
 from driftlab.support.errors import InputError
+from driftlab.support.progress import advance, working
 
 RandomLaw = Literal["gaussian", "uniform", "laplace", "student"]
 
@@ -116,12 +117,12 @@ def simulate(
             done += len(x)
 
     def chunks() -> Iterator[dict[str, Any]]:
-        with progress(length * paths) as show:
+        with working("Simulated points", length * paths):
             for index in range(paths):
                 for columns in track(index):
                     rows = len(columns["time"])
                     yield ({"track": np.full(rows, index + 1)} if paths > 1 else {}) | columns
-                    show("Simulating", rows)
+                    advance(rows)
 
     write_chunks(output, chunks())
 

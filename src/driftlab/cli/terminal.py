@@ -1,26 +1,9 @@
-"""What the commands share: progress, and care over where they write."""
+"""What the commands share: care over where they write, and how they read options."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from driftlab.support.errors import InputError, naming
-
-
-@contextmanager
-def progress(total: float | None = None) -> Iterator[Callable[..., None]]:
-    """Yields `show(text, advance=0)`, which draws on a terminal and is silent elsewhere."""
-    if not sys.stderr.isatty():
-        yield lambda text, advance=0: None
-        return
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
-    columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=total)
-        yield lambda text, advance=0: bar.update(task, description=text, advance=advance)
 
 
 def check_outputs(outputs: Sequence[Path | None], source: Path | None = None) -> None:

@@ -16,6 +16,7 @@ from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, unknown
 
 DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?(\d\d?)([-/. ])(\d\d?)[-/. ](\d{2,4})"
+ZONE = r"(?i):\d\d.*(z|utc|gmt|[-+]\d\d:?(\d\d)?)$"
 MIDNIGHT_JUMP = 20 * 3600  # seconds: a day, less a step of up to four hours
 LONGEST_STEP_IN_SECONDS = 3000  # hourly and slower series read better in days
 FLOAT_TOLERANCE = 1e-3  # of a step: the error that holding a time in a float may cause
@@ -31,7 +32,7 @@ def read_times(table: Table, column: Column) -> tuple[Array, bool]:
     if column.kind != "date":
         raise InputError(f"{column} holds neither numbers nor dates")
     if column.cells.dtype.kind in "mM":
-        return _seconds(column.cells), True
+        return _since_origin(table, column, column.cells), True
     text = column.text.mask(cells.is_missing(column.text, table.options.missing))
     if text.iloc[:1000].str.contains(r":\d\d,\d").any():
         text = text.str.replace(r"(:\d\d),(\d)", r"\1.\2", regex=True)
@@ -40,13 +41,22 @@ def read_times(table: Table, column: Column) -> tuple[Array, bool]:
     elif cells.is_clock(_first(text)):
         seconds = _clock(table, text)
     else:
-        seconds = _seconds(_dates(table, column, text))
+        seconds = _since_origin(table, column, _dates(table, column, text))
     table.refuse_unread(column, np.isnan(seconds), "a date or time")
     return seconds, True
 
 
 def _first(text: pd.Series) -> str:
     return str(text.dropna().iloc[0])
+
+
+def _since_origin(table: Table, column: Column, stamps: pd.Series) -> Array:
+    """Seconds since the earliest, which the table remembers if it is a date."""
+    if isinstance(earliest := stamps.min(), pd.Timestamp):
+        # Text is parsed as UTC, but only text that names its zone is known to be in it.
+        is_zoned = column.cells.dtype.kind == "M" or re.search(ZONE, _first(column.text))
+        table.origins[column] = earliest if is_zoned else earliest.tz_localize(None)
+    return _seconds(stamps)
 
 
 def _seconds(stamps: pd.Series) -> Array:
@@ -92,6 +102,7 @@ def _compact(table: Table, column: Column, numbers: Array) -> Array | None:
         table.notes.append(f"The numbers in {column} are read as clock times, {spelling}.")
         return _unwrapped(table, seconds)
     table.notes.append(f"The numbers in {column} are read as dates, {spelling}.")
+    table.origins[column] = pd.Timestamp(int(np.floor(np.nanmin(seconds))), unit="s")
     if (seconds % 1 > 0).any():  # a float keeps too few decimals of so long a number
         decimals = table.as_written(column).astype(str).str.extract(r"[.,](\d+)")[0].fillna("0")
         seconds = np.floor(seconds)

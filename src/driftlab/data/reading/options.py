@@ -15,6 +15,7 @@ class ReadOptions:
     dt: float | None = None
     frame: str | None = None
     track: str | None = None
+    by: str | None = None
     tracks_in: Literal["rows", "columns"] | None = None
     one_track: bool = False
     time_unit: str | None = None
@@ -48,6 +49,8 @@ class ReadOptions:
             raise InputError("give --track or --tracks-in, not both")
         if self.one_track and (self.track is not None or self.tracks_in):
             raise InputError("--one-track takes neither --track nor --tracks-in")
+        if self.tracks_in and self.by not in (None, "track"):
+            raise InputError("with --tracks-in no column labels groups: give --by track")
         if self.log and self.noise_columns:
             raise InputError("with --log, --noise-sd takes a number: the sd of the logarithm")
         if self.tracks_in and self.noise_columns:

@@ -43,8 +43,8 @@ def in_order(
 
 
 def _strictly_ordered(stamps: Array, track: Array) -> bool:
-    changes = np.diff(track)
-    return bool(((changes > 0) | ((changes == 0) & (np.diff(stamps) > 0))).all())
+    runs_on = (track[1:] == track[:-1]) & (stamps[1:] > stamps[:-1])
+    return bool((runs_on | (track[1:] > track[:-1])).all())
 
 
 def _without_copies(table: Table, rows: Array, stamps: Array, track: Array, values: Array) -> Array:

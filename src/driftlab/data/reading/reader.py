@@ -5,14 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
+from driftlab.data.grouping import Grouping
 from driftlab.data.inputs import with_covariates, with_known_noise, with_periods
 from driftlab.data.observations import Observations
+from driftlab.data.reading.file_times import FileTimes
 from driftlab.data.reading.files import read_table
 from driftlab.data.reading.options import ReadOptions
 from driftlab.data.reading.roles import Roles, assign_roles
 from driftlab.data.reading.sentinels import missing_codes
 from driftlab.data.reading.table import Column, Table, count_rows
 from driftlab.data.reading.timeline import arrange
+from driftlab.data.reading.tracks import label_numbers, labels_of
 from driftlab.models.circle import as_periods
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, naming
@@ -26,6 +29,9 @@ class Reading:
     names: list[str]
     time_unit: str | None
     notes: list[str]
+    times: FileTimes
+    track_labels: list[str] | None  # if a column has them
+    grouping: Grouping | None  # with --by
 
     @property
     def periods(self) -> list[float | None]:
@@ -42,7 +48,7 @@ def read_observations(path: Path, options: ReadOptions) -> Reading:
         beside = [table.numbers(column) for column in roles.noise]
         beside += [_measured(table, column, LEAST_CODE) for column in roles.covariates.values()]
         rows = np.column_stack([values, *beside]) if beside else values
-        observations, unit = arrange(table, roles, rows, options)
+        observations, unit, times, first_rows = arrange(table, roles, rows, options)
         if beside:
             observations = _with_side(observations, roles)
         stated = as_periods(_periods(roles, options), observations.dimension)
@@ -56,7 +62,20 @@ def read_observations(path: Path, options: ReadOptions) -> Reading:
             "Each track is centred on its own mean. The likelihood allows for that; to the other "
             "methods it makes the drift of short tracks look stronger than it is."
         )
-    return Reading(observations, _names(roles, options), unit, table.notes)
+    track_labels = None
+    if roles.track is not None:
+        labels = labels_of(table, roles.track)
+        track_labels = [labels[number] for number in label_numbers(table, roles.track)[first_rows]]
+    grouping = _grouping(table, roles, first_rows, observations) if options.by else None
+    names = _names(roles, options)
+    return Reading(observations, names, unit, table.notes, times, track_labels, grouping)
+
+
+def _grouping(table: Table, roles: Roles, first_rows: Array, data: Observations) -> Grouping:
+    if roles.by is None:  # each row or column is a track, and each track a group
+        numbers = np.arange(len(data.bounds) - 1)
+        return Grouping([str(number + 1) for number in numbers], numbers)
+    return Grouping(labels_of(table, roles.by), label_numbers(table, roles.by)[first_rows])
 
 
 def _with_side(arranged: Observations, roles: Roles) -> Observations:

@@ -12,7 +12,7 @@ from driftlab.data.reading.compact import find_spelling
 from driftlab.data.reading.dates import labelled_unit, read_times
 from driftlab.data.reading.options import ReadOptions
 from driftlab.data.reading.table import Column, Table, choices, count_rows, typed
-from driftlab.data.reading.tracks import holds_tracks, track_numbers
+from driftlab.data.reading.tracks import holds_tracks, label_numbers, track_numbers
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
 
@@ -30,6 +30,7 @@ class Roles:
     track: Column | None
     noise: list[Column]  # the known standard deviations of the values
     covariates: dict[str, Column]  # by their names in the formulas
+    by: Column | None  # it is the track too, unless the groups have tracks within them
 
 
 def assign_roles(table: Table, options: ReadOptions) -> Roles:
@@ -46,7 +47,11 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
     track = given("--track", options.track)
     noise = [table.find("--noise-sd", name) for name in options.noise_columns]
     covariates = {name: table.find("--covariate", c) for name, c in options.covariates.items()}
+    by = None if options.tracks_in else given("--by", options.by)
     taken = [c for c in (*values, *noise, *covariates.values(), time, frame, track) if c]
+    if by is not None:
+        table.groups = label_numbers(table, by)
+        taken += [] if by is track else [by]
     if len(set(taken)) < len(taken):
         raise InputError("one column is given twice, or for two purposes")
     free = [c for c in table.columns if c not in taken and c.kind != "missing"]
@@ -54,6 +59,7 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
     if options.tracks_in != "rows":
         if track is None and not options.tracks_in and not options.one_track:
             track = _track_column(table, free, values, time or frame)
+        track = track or by
         free = [column for column in free if column is not track]
         if frame is None and options.dt is not None:
             frames = [c for c in free if c.kind == "number" and c.is_called(vocabulary.FRAME)]
@@ -87,7 +93,7 @@ def assign_roles(table: Table, options: ReadOptions) -> Roles:
         table.notes.append(
             f"{name} in the formula is {column}. If it is a parameter, rename it or give --start."
         )
-    return Roles(values, time, frame, track, noise, covariates | named)
+    return Roles(values, time, frame, track, noise, covariates | named, by)
 
 
 def _named_in_formulas(table: Table, options: ReadOptions) -> dict[str, Column]:
@@ -180,7 +186,7 @@ def _track_column(
 
 
 def _distinct(table: Table, column: Column) -> int:
-    return int(track_numbers(table, column).max()) + 1
+    return int(label_numbers(table, column).max()) + 1
 
 
 def _time_column(

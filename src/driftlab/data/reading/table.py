@@ -66,6 +66,8 @@ class Table:
     blank: Array | None = None  # rows that were blank lines
     sets: Array | None = None  # the data set of each row, if the file has several
     track_numbers: dict[Column, Array] = field(default_factory=dict)  # of the columns tried so far
+    groups: Array | None = None  # the group of each row, with --by
+    origins: dict[Column, pd.Timestamp] = field(default_factory=dict)  # of columns of dates
     reread: Callable[[int], pd.Series] | None = None  # a column's cells as text, by its number
 
     def find(self, option: str, name: str) -> Column:

@@ -1,6 +1,7 @@
 """From rows to tracks in time order."""
 
 import re
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from driftlab.data.inputs import MAX_DIMENSION, timed_observations
 from driftlab.data.observations import Observations
 from driftlab.data.reading import evidence, vocabulary
 from driftlab.data.reading.dates import date_unit, labelled_unit, read_times
+from driftlab.data.reading.file_times import FileTimes
 from driftlab.data.reading.options import ReadOptions
 from driftlab.data.reading.order import in_order
 from driftlab.data.reading.roles import Roles
@@ -20,11 +22,15 @@ from driftlab.support.errors import InputError
 FAR_APART = 2  # times a step in time; two measurements of one state differ by less than one
 
 
-def arrange(
-    table: Table, roles: Roles, values: Array, options: ReadOptions
-) -> tuple[Observations, str | None]:
-    """The observations, and their unit of time if it is known."""
-    notes, unit = table.notes, options.time_unit
+class Arranged(NamedTuple):
+    observations: Observations
+    time_unit: str | None
+    times: FileTimes
+    first_rows: Array  # the row of the table at which each track begins; empty with --tracks-in
+
+
+def arrange(table: Table, roles: Roles, values: Array, options: ReadOptions) -> Arranged:
+    notes = table.notes
     if options.tracks_in:
         notes.append(f"Values: one track in each {options.tracks_in[:-1]}.")
     else:
@@ -32,11 +38,13 @@ def arrange(
     if options.tracks_in == "rows":
         values = _without_times_row(table, values).T
 
-    clock, dated = roles.frame or roles.time, False
+    clock, dated, backward = roles.frame or roles.time, False, False
     stamps = np.arange(len(values), dtype=float)
     if clock is not None:
         stamps, dated = read_times(table, clock)
-        stamps = -stamps if _runs_backward(table, clock, options) else stamps
+        backward = _runs_backward(table, clock, options)
+        stamps = -stamps if backward else stamps
+    written = stamps
     by_step = options.dt is not None and roles.frame is None
     if by_step and (np.diff(stamps[np.isfinite(stamps)]) > 0).all():
         stamps = np.arange(len(values), dtype=float)  # so a row without a time keeps its place
@@ -45,17 +53,22 @@ def arrange(
     values, stamps = values[kept], stamps[kept]
     if not len(values):
         raise InputError("no row has both a time and a track")
-    within = np.diff(track) == 0
+    within = track[1:] == track[:-1]
+    if by_step and roles.by is not None:
+        within &= ~_resumed(kept, len(within))
     if clock is not None:
         _refuse_hidden_tracks(table, roles, stamps, within, values, kept)
     if clock is not None and options.dt is None:
         stamps = _respaced(table, stamps, within, values, table.rows[kept])
     bounds = np.r_[0, np.flatnonzero(~within) + 1, len(track)]
+    first_rows = bounds[:-1] if isinstance(kept, slice) else kept[bounds[:-1]]
+    written = written[kept]
     if options.tracks_in:
+        first_rows = first_rows[:0]
         count = values.shape[1]
         firsts = [bounds[:-1] + k * len(values) for k in range(count)]
         bounds = np.append(np.concatenate(firsts), values.size)
-        stamps = np.tile(stamps, count)
+        stamps, written = np.tile(stamps, count), np.tile(written, count)
         values = values.T.reshape(-1, 1)
     if values.shape[1] > MAX_DIMENSION:
         raise InputError(f"the limit is {MAX_DIMENSION} coordinates")
@@ -63,7 +76,35 @@ def arrange(
         notes.append(f"{missing} of {len(values)} points are missing, and are treated as gaps.")
     values = np.ascontiguousarray(values)
 
-    if options.dt is not None and by_step:
+    data, unit = _timed(table, roles, values, stamps, bounds, dated)
+    if clock and clock in table.origins and not backward and np.isfinite(written).all():
+        own = FileTimes(clock.name, origin=table.origins[clock], seconds=written)
+    elif clock and options.dt is None and not dated:
+        # Times whose even spacing was restored count from the first.
+        own = FileTimes(clock.name, float(written[0] - stamps[0]), backward)
+    else:
+        own = FileTimes()
+    return Arranged(data, unit, own, first_rows)
+
+
+def _resumed(kept: Array | slice, steps: int) -> Array:
+    """Where a group goes on after a block of other rows, for a time that a bare step does not tell.
+
+    Groups that take turns row by row were measured side by side, and have no such pauses.
+    """
+    if isinstance(kept, slice):
+        return np.zeros(steps, dtype=bool)
+    skips = np.abs(np.diff(kept)) > 1
+    return skips & (2 * skips.sum() < steps)
+
+
+def _timed(
+    table: Table, roles: Roles, values: Array, stamps: Array, bounds: Array, dated: bool
+) -> tuple[Observations, str | None]:
+    """The observations, and their unit of time if it is known."""
+    options, notes, clock = table.options, table.notes, roles.frame or roles.time
+    unit = options.time_unit
+    if options.dt is not None and roles.frame is None:
         order = f", in the order of {clock}" if clock else ""
         notes.append(f"Step: {options.dt:g} from each value to the next{order}.")
         return Observations(values, options.dt, bounds), unit
@@ -135,7 +176,8 @@ def _refuse_hidden_tracks(
 ) -> None:
     """Rows that share a time may be several tracks: a label shows it, or else their values do."""
     tied = np.flatnonzero((np.diff(stamps) == 0) & within)
-    settled = roles.track is not None or table.options.one_track or table.options.tracks_in
+    options = table.options
+    settled = roles.track is not roles.by or options.track or options.one_track or options.tracks_in
     if settled or len(tied) < LEAST_EVIDENCE:
         return
     for column in table.columns:

@@ -16,6 +16,25 @@ TRIAL_ROWS = 100_000  # enough to show whether labels part equal times
 
 
 def track_numbers(table: Table, column: Column) -> Array:
+    """As `label_numbers`, but one label in two groups makes two tracks."""
+    own = label_numbers(table, column)
+    if table.groups is None:
+        return own
+    labelled = (own >= 0) & (table.groups >= 0)
+    pairs = table.groups.astype(np.int64) * (own.max() + 1) + own
+    track = np.full(len(own), -1)
+    track[labelled] = pd.factorize(pairs[labelled], sort=True)[0]
+    return track
+
+
+def labels_of(table: Table, column: Column) -> list[str]:
+    """For each of the `label_numbers`, the label as it is first written."""
+    numbers, firsts = np.unique(label_numbers(table, column), return_index=True)
+    written = column.cells if column.cells.dtype.kind in "iu" else table.as_written(column)
+    return [str(label).strip() for label in written.iloc[firsts[numbers >= 0]]]
+
+
+def label_numbers(table: Table, column: Column) -> Array:
     """From 0, in the order of the labels. −1 stands for a row without a label."""
     if column not in table.track_numbers:
         table.track_numbers[column] = _numbered(table, column)

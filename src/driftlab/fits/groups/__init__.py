@@ -1,0 +1,1 @@
+"""A fit for each condition or each track, in one table."""
