@@ -51,6 +51,7 @@ nav:
       - data.md
       - uncertainty.md
       - paths.md
+      - groups.md
       - formulas.md
       - equation.md
       - Checks and warnings: checks.md

@@ -60,6 +60,12 @@ def test_displacements_pair_values_by_time_and_within_tracks():
     assert displacement.observed(data, np.array([1, 2, 3])).tolist() == [1, 4, 9]
 
 
+def test_a_directed_track_is_pointed_out():
+    y = walk(np.random.default_rng(5), 40)
+    table = driftlab.fit_groups({"free": y, "driven": y + np.arange(40)[:, None]}, 1.0).table
+    assert table.note.str.contains("directed").tolist() == [False, True]
+
+
 def test_no_group_is_dropped():
     y = walk(np.random.default_rng(2), 30, d=1)
     data = {"good": y, "short": y[:3], "empty": y[:0], "flat": 0 * y, "infinite": y + np.inf}

@@ -15,6 +15,7 @@ from driftlab.fits.fitting import fit_observations
 from driftlab.fits.groups import rows
 from driftlab.fits.groups.result import Groups
 from driftlab.fits.groups.rows import FREE_WALK, Group
+from driftlab.fits.groups.walk import fit_walk
 from driftlab.fits.record import Labels
 from driftlab.support.errors import InputError, SetupError
 from driftlab.support.progress import advance, working
@@ -22,6 +23,7 @@ from driftlab.support.wording import counted
 
 LEAST_STEPS = 10  # with fewer, the interval of D spans more than a factor of ten
 LEAST_FOR_A_DRIFT = 200  # steps: fewer cannot show the shape of a drift
+DIRECTED = "The motion is directed: it goes too far for a free walk, so D may mislead."
 
 
 def fit_groups(
@@ -111,9 +113,11 @@ def _fit_one(
             return replace(group, status="too short", note=note)
         data = clean(given).present()
         if steps < LEAST_FOR_A_DRIFT and _is_left_open(given, method, settings):
-            group = replace(group, model=FREE_WALK, note=" ".join(data.repaired.warnings))
             exposure: Any = settings.get("exposure")
-            figures, displacement = rows.of_walk(data, exposure)
+            walk = fit_walk(data, exposure)
+            warnings = [*data.repaired.warnings, *[DIRECTED] * walk.is_outrun_by(data)]
+            group = replace(group, model=FREE_WALK, note=" ".join(warnings))
+            figures, displacement = rows.of_walk(data, walk)
         else:
             fit = fit_observations(given, method, seed, settings, labels)
             model = "formula" if {"drift", "diffusion"} & settings.keys() else fit.method

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 
 from driftlab.fits.groups.result import HEADINGS, Groups
 from driftlab.fits.groups.rows import FREE_WALK
@@ -67,6 +68,8 @@ def _intervals(ax: Axes, groups: Groups, name: str) -> None:
         ax.vlines(places, low, high, color=GREY, linewidth=0.8)
         ax.plot(places, value, ".", markersize=3)
         ax.set(xlabel="groups, in the order of their estimates", ylabel=label)
+        if name == "D":  # it differs between particles by orders of magnitude
+            ax.set(yscale="log", ylim=(np.quantile(value, 0.05) / 10, None))
     ax.set_title(heading)
 
 
@@ -85,6 +88,8 @@ def _displacements(ax: Axes, groups: Groups) -> None:
         ax.plot(lags, implied, color=colour, linewidth=1)
     unit = groups.labels.value_unit
     ax.set(xscale="log", yscale="log", xlabel=_lag_label(groups))
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter(LogFormatter())
     ax.set_ylabel(f"MSD ({literal(unit)}²)" if unit else "MSD")
     ax.set_title("Mean squared displacement: observed (dots) and implied (lines)")
     legend(ax, handles, loc="upper left", bbox_to_anchor=(1, 1))

@@ -9,7 +9,7 @@ import numpy as np
 from driftlab.data.observations import Observations
 from driftlab.fits.groups import displacement
 from driftlab.fits.groups.displacement import Displacement
-from driftlab.fits.groups.walk import Figure, fit_walk
+from driftlab.fits.groups.walk import Figure, Walk
 from driftlab.fits.result import Fit
 
 FREE_WALK = "free walk"
@@ -43,8 +43,8 @@ class Group:
     fit: Fit | None = None
 
 
-def of_walk(data: Observations, exposure: float | None) -> tuple[dict[str, Figure], Displacement]:
-    walk, lags = fit_walk(data, exposure), displacement.lags_of(data)
+def of_walk(data: Observations, walk: Walk) -> tuple[dict[str, Figure], Displacement]:
+    lags = displacement.lags_of(data)
     figures = {
         "D": Figure(*(variance / 2 for variance in walk.variance)),
         "sigma": walk.variance.root(),

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
-from scipy.special import lambertw
+from scipy.special import chdtrc, lambertw
 
 from driftlab.data.observations import Observations
 from driftlab.models.blur import blur
@@ -22,6 +22,7 @@ from driftlab.support.errors import InputError
 DEVIANCE_95 = NormalDist().inv_cdf(0.975) ** 2
 # Above the least ratio, in steps: from no noise, in moves of 2%, to nothing but noise.
 EXCESS_RATIOS = np.r_[0, np.geomspace(1e-3, 1e5, 900)]
+FALSE_ALARMS = 0.005  # the chance that a free walk is called directed
 EXPOSURE_ROUNDING = 1.01  # an exposure of a whole frame may pass a step that was rounded down
 
 
@@ -45,12 +46,20 @@ class Walk:
     def squared_displacement(self, lags: Array, dimension: int) -> Array:
         return dimension * (self.variance.value * lags + 2 * self.offset)
 
+    def is_outrun_by(self, data: Observations) -> bool:
+        """Whether the tracks end further from their starts than this walk would."""
+        firsts, lasts, clock = data.bounds[:-1], data.bounds[1:] - 1, data.clock()
+        firsts, lasts = firsts[lasts > firsts], lasts[lasts > firsts]
+        squares = ((data.values[lasts] - data.values[firsts]) ** 2).sum(axis=1)
+        variances = self.squared_displacement(clock[lasts] - clock[firsts], dimension=1)
+        return bool(chdtrc(len(firsts) * data.dimension, sum(squares / variances)) < FALSE_ALARMS)
+
 
 def fit_walk(data: Observations, exposure: float | None) -> Walk:
     """From cleaned data without missing rows. The intervals are those of the profile likelihood.
 
-    An exposure that is not known may be up to a whole step. It then leaves σ alone, and the noise
-    is stated as if there were none.
+    An exposure that is not known may be up to a whole step. The estimate of the noise then assumes
+    none, and the upper end of its interval the longest.
     """
     eigenvalues, squares = _independent_steps(data)
     if not squares.any():
@@ -71,13 +80,12 @@ def fit_walk(data: Observations, exposure: float | None) -> Walk:
     argument = -np.exp(-1 - room[inside] / count)
     ends = np.array([variances[inside] / -lambertw(argument, branch).real for branch in (-1, 0)])
     noise_ratios = (ratios + blur(exposure or 0.0)).clip(0)
-    noise_ends = ends * noise_ratios[inside]
+    least_noise = (ends * noise_ratios[inside]).min()
+    most_noise = (ends * data.dt * EXCESS_RATIOS[inside]).max()  # under the longest exposure
     least = 0.0 if inside[-1] else ends.min()  # the data may be nothing but noise
     return Walk(
         variance=Figure(variances[best], least, ends.max()),
-        noise_variance=Figure(
-            variances[best] * noise_ratios[best], noise_ends.min(), noise_ends.max()
-        ),
+        noise_variance=Figure(variances[best] * noise_ratios[best], least_noise, most_noise),
         offset=variances[best] * ratios[best],
     )
 
