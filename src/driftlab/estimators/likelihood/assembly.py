@@ -194,7 +194,9 @@ def _warnings(solved: Solved) -> list[str]:
     positions = np.delete(positions, circular, axis=1)
     if data.dimension == 1 and (lattice := find_lattice(data.values[:, 0])):
         data = replace(data, values=lattice.dithered(data.values))  # a change of level is no jump
-    warnings = diagnostics.check(data, problem.blocks, positions, last.innovations)
+    warnings = diagnostics.check(
+        data, problem.blocks, positions, last.innovations, problem.settings.robust
+    )
     if problem.data.scales.evidence.min() < MIN_EVIDENCE:
         warnings.append(
             "Successive values of a coordinate are almost uncorrelated: it may be noise "

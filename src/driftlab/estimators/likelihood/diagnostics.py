@@ -18,11 +18,11 @@ WHITE = 3.1  # standard deviations of the test statistic: white noise passes 999
 
 
 def check(
-    observations: Observations, blocks: Blocks, states: Array, innovations: Array
+    observations: Observations, blocks: Blocks, states: Array, innovations: Array, robust: bool
 ) -> list[str]:
     findings = [
         _memory(innovations),
-        _jumps(observations, innovations),
+        _jumps(observations, innovations, robust),
         _changing_level(blocks, states) or _changing_spread(innovations),
     ]
     return [finding for finding in findings if finding]
@@ -60,7 +60,7 @@ def _memory(innovations: Array) -> str | None:
     )
 
 
-def _jumps(observations: Observations, innovations: Array) -> str | None:
+def _jumps(observations: Observations, innovations: Array, robust: bool) -> str | None:
     count = int(((innovations**2).sum(axis=1) > WILD**2 + 4 * (innovations.shape[1] - 1)).sum())
     if observations.stamps is None:
         # A block mean dilutes a single wild value, so compare raw steps with their neighbours too.
@@ -70,9 +70,10 @@ def _jumps(observations: Observations, innovations: Array) -> str | None:
         count = max(count, int((groups.max(axis=1) > 11 * groups.mean(axis=1)).sum()))
     if count <= len(innovations) // 200_000:
         return None
+    weight = "were given less weight" if robust else "kept their full weight, as `robust` is off"
     return (
         f"{count} step(s) are far too large for a diffusion: the data has jumps, outliers or "
-        "heavy-tailed noise. They were given less weight."
+        f"heavy-tailed noise. They {weight}."
     )
 
 
