@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from driftlab.fits.region import Region
-from driftlab.models.dynamics import DIFFERENCE, jacobians
+from driftlab.models.dynamics import DIFFERENCE
 from driftlab.support.arrays import Array, thin
 
 Function = Callable[[Array], Array]
@@ -18,7 +18,11 @@ CLEAR_SIGN = 1.645  # standard errors from zero, at which a sign has a probabili
 GRID = 1024  # several points to each cell of the finest spline
 
 # In several dimensions, Newton's method runs from many starts. Lengths are in standard deviations.
-STARTS = 128
+STARTS_TIMES_DIMENSION = 256  # a step from each start costs an evaluation for each coordinate
+LEAST_STARTS = 4
+SPARES = 8  # states for each start, since some lie outside an interval
+PATIENCE = 3  # steps that bring a search no nearer to its goal, before it is given up
+MEETING = 0.25  # searches that pass so near each other go the same way
 ITERATIONS = 25  # enough to cross the data in the longest steps, and then to converge
 LONGEST_STEP = 0.5  # further than this, the slope says little about the drift
 SETTLED = 0.01  # the most that the last step may be, and the drift as a share of its usual size
@@ -70,40 +74,67 @@ def _falls(x: Array, values: Array) -> list[float]:
 
 def newton(function: Function, region: Region) -> list[Array]:
     positions, sd = region.positions, region.positions.std(axis=0)
-    sample = thin(positions, at_most=8 * STARTS)  # with spares for those outside an interval
-    starts = thin(sample[function(sample).any(axis=1)], at_most=STARTS)
-    if not len(starts):
+    count = max(STARTS_TIMES_DIMENSION // len(sd), LEAST_STARTS)
+    sample = thin(positions, at_most=SPARES * count)
+    values = function(sample)
+    usable = thin(np.flatnonzero(values.any(axis=1)), at_most=count)
+    if not len(usable):
         return []
-    usual_size = np.abs(function(starts)).mean(axis=0)
+    starts, usual_size = sample[usable], np.abs(values[usable]).mean(axis=0)
     # Means of two states also start inside a cycle, whose centre the data may never visit.
-    x = np.concatenate([starts, (starts + starts[::-1]) / 2])
-    low, high = region.limits(SEARCHED)
-    moving = np.ones(len(x), dtype=bool)
-    for _ in range(ITERATIONS):
-        inverse = np.linalg.pinv(jacobians(function, x[moving], sd))
-        step = np.einsum("nij,nj->ni", inverse, function(x[moving]) / sd)
-        length = np.abs(step).max(axis=1, keepdims=True)
-        moved = x[moving] - sd * step / np.maximum(1, length / LONGEST_STEP)
-        x[moving] = np.where(region.circles, moved, moved.clip(low, high))
-        moving[moving] = length[:, 0] >= SETTLED**2
-        if not moving.any():
-            break
-    else:
-        moving[moving] = length[length >= SETTLED**2] >= SETTLED
-
+    x = _settled(function, np.concatenate([starts, (starts + starts[::-1]) / 2]), region)
+    if not len(x):
+        return []
     vanishes = (np.abs(function(x)) < SETTLED * usual_size).all(axis=1)
     roots: list[Array] = []
-    for point in x[vanishes & ~moving & _isolated(function, x, sd) & surrounded(x, region)]:
-        if all(np.abs(region.offsets(point, root) / sd).max() > SAME_POINT for root in roots):
+    for point in x[vanishes & surrounded(x, region)]:
+        is_new = all(np.abs(region.offsets(point, root) / sd).max() > SAME_POINT for root in roots)
+        if is_new and _is_isolated(function, point, sd):
             roots.append(point)
     return roots
 
 
-def _isolated(function: Function, x: Array, sd: Array) -> Array:
-    """Whether it is non-zero all round each point, unlike outside an interval."""
+def _settled(function: Function, x: Array, region: Region) -> Array:
+    """Where the searches from x come to rest. Of those that meet, one goes on."""
+    sd, (low, high) = region.positions.std(axis=0), region.limits(SEARCHED)
+    ends, visited = [], set[bytes]()
+    shortest, idle = np.full(len(x), np.inf), np.zeros(len(x), dtype=int)
+    for iteration in range(ITERATIONS):
+        step = _newton_steps(function, x, sd)
+        length = np.abs(step).max(axis=1)
+        moved = x - sd * step / np.maximum(1, length / LONGEST_STEP)[:, None]
+        x = np.where(region.circles, moved, moved.clip(low, high))
+        done = length < (SETTLED if iteration == ITERATIONS - 1 else SETTLED**2)
+        ends.append(x[done])
+        # A search that is still far from its goal has nothing new to find where one has been.
+        is_near = length < MEETING
+        idle = np.where(length < shortest, 0, idle + 1)
+        shortest = np.minimum(shortest, length)
+        going = ~done & np.isfinite(length) & (idle < PATIENCE)
+        cells = np.floor(np.nan_to_num(x / sd) / np.where(is_near, SAME_POINT, MEETING)[:, None])
+        near: set[bytes] = set()
+        for k in np.flatnonzero(going):
+            taken, cell = near if is_near[k] else visited, cells[k].tobytes()
+            going[k] = cell not in taken
+            taken.add(cell)
+        x, shortest, idle = x[going], shortest[going], idle[going]
+        if not len(x):
+            break
+    return np.concatenate(ends)
+
+
+def _newton_steps(function: Function, x: Array, sd: Array) -> Array:
+    """In standard deviations. One-sided slopes are enough to steer by, and take one call."""
+    shifts = np.vstack([0 * sd, np.diag(DIFFERENCE * sd)])
+    values = function((x[:, None] + shifts).reshape(-1, len(sd))).reshape(len(x), -1, len(sd)) / sd
+    slopes = (values[:, 1:] - values[:, :1]).transpose(0, 2, 1) / DIFFERENCE
+    return np.einsum("nij,nj->ni", np.linalg.pinv(slopes), values[:, 0])
+
+
+def _is_isolated(function: Function, x: Array, sd: Array) -> bool:
+    """Whether it is non-zero all round the point, unlike outside an interval."""
     steps = np.diag(DIFFERENCE * sd)
-    moving = [function(x + step).any(axis=1) for step in [*steps, *-steps]]
-    return np.asarray(np.all(moving, axis=0))
+    return bool(function(x + np.vstack([steps, -steps])).any(axis=1).all())
 
 
 def surrounded(x: Array, region: Region) -> Array:

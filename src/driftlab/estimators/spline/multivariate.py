@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy import linalg, sparse
 
 from driftlab.data.observations import Regression
 from driftlab.estimators.settings import inside
@@ -81,11 +81,18 @@ class MultivariateSpline:
     def drift(self, x: Array) -> Array:
         u = np.nan_to_num(_to_unit_cube(x, self.box)).clip(0, 1)
         values = np.full(x.shape, np.nan)
-        for j, space, coefficients in zip(self.components, self.spaces, self.coefficients):
+        for space in set(self.spaces):
+            # Components in one space share its basis, which is most of the work.
+            members = [k for k, own in enumerate(self.spaces) if own == space]
+            coefficients = np.column_stack([self.coefficients[k] for k in members])
+            columns = [self.components[k] for k in members]
             for chunk, index, value in space.rows(u):
-                values[chunk, j] = (coefficients[index] * value).sum(axis=1)
-            if self.zero_outside:
-                values[~inside(self.box, x), j] = 0
+                firsts = np.arange(len(index) + 1) * index.shape[1]
+                entries = (value.ravel(), index.ravel(), firsts)
+                basis = sparse.csr_array(entries, shape=(len(index), space.size))
+                values[chunk, columns] = basis @ coefficients
+        if self.zero_outside:
+            values[np.ix_(~inside(self.box, x), self.components)] = 0
         values[np.isnan(x).any(axis=1)] = np.nan
         return values
 
