@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from driftlab.estimators.results import Estimate, HasDeviations, HasDiffusion
-from driftlab.fits import roots
+from driftlab.fits import roots, wells
 from driftlab.fits.draws import DRAWS, draws
 from driftlab.fits.region import Region
 from driftlab.models.dynamics import DIFFERENCE, jacobians
+from driftlab.models.invariant import log_density, running_integral
 from driftlab.support.arrays import Array
 
 CLEAR = 0.975  # that a rate has one sign, when its 95% interval just reaches zero
@@ -20,6 +21,7 @@ LISTED = 0.5  # a point must be more likely there than not
 FREE_WALK = 2.4  # under the likelihood's priors, as docs/checks.md measures it
 DICKEY_FULLER = 2.86  # under plain least squares, with a constant
 LEAST_DAMPING = 0.1  # of a spiral's rate against its speed, if there are no errors to judge it by
+WELL_STRIDE = 4  # a well that matters spans many points of the grid of roots
 NUDGE = 1e-3  # a share of an error that is small enough for the Jacobian to respond linearly
 
 
@@ -76,7 +78,7 @@ def find_fixed_points(estimate: Estimate, region: Region) -> list[FixedPoint]:
 
 
 def count_wells(estimate: Estimate, region: Region) -> dict[int, float]:
-    """The share of draws with each number of stable points, in one dimension."""
+    """The share of draws with each number of wells, in one dimension."""
     return _Search(estimate, region).count_wells()
 
 
@@ -122,20 +124,36 @@ class _Search:
         grid = roots.line(region)
         z = region.at_rest(grid[:, None])
         values, errors = estimate.drift(z)[:, 0], estimate.deviations(z)[..., 0]
-        positive = draws(values, errors) > 0
+        not_free = self._not_a_free_walk(grid, values, errors)
+        some = slice(None, None, WELL_STRIDE)
+        grid, z, values, errors = grid[some], z[some], values[some], errors[:, some]
+        drifts = draws(values, errors)
+        positive = drifts > 0
         (low,), (high,) = region.limits(roots.SEARCHED)
-        is_well = positive[:, :-1] & ~positive[:, 1:] & ((low <= grid) & (grid < high))[:-1]
+        is_well = positive[:, :-1] & ~positive[:, 1:]
         if z.shape[1] > 1:
             # With inertia a well must also damp the motion.
             moving = z + np.array([0, DIFFERENCE * region.states[:, 1].std()])
             change = estimate.drift(moving)[:, 0] - values
             is_well &= draws(change, estimate.deviations(moving)[..., 0] - errors)[:, :-1] < 0
-        not_free = self._not_a_free_walk(grid, values, errors)
+        several = is_well.sum(axis=1) > 1
+        if several.any():
+            energy = self._free_energy(drifts[several], grid, z)
+            visits = self._sums(grid, np.full(len(region.states), 1 / len(region.states)))
+            is_well[several] = wells.one_in_each_basin(is_well[several], energy, visits)
+        is_well &= ((low <= grid) & (grid < high))[:-1]
         shares = not_free * np.bincount(is_well.sum(axis=1)) / len(is_well)
         shares[0] += 1 - not_free
         # The draws can tell nothing finer than one in their number.
         counts = np.rint(DRAWS * shares)
         return {k: float(count / counts.sum()) for k, count in enumerate(counts) if count}
+
+    def _free_energy(self, drifts: Array, grid: Array, z: Array) -> Array:
+        """Of each draw, with the estimate's σ. With inertia, kT is the velocity's variance."""
+        if z.shape[1] > 1:
+            return -running_integral(drifts, grid) / self.region.states[:, 1].var()
+        assert isinstance(self.estimate, HasDiffusion)
+        return -log_density(drifts, np.ravel(self.estimate.diffusion(z)) ** 2, grid)
 
     def in_space(self) -> list[FixedPoint]:
         found = roots.newton(self.drift, self.region)
@@ -159,10 +177,15 @@ class _Search:
 
     def _information(self, grid: Array) -> Array:
         """What the data says of the drift near each point of a grid: its count there, over σ²."""
-        states, period = self.region.states, self.region.circles[0]
+        states = self.region.states
         weights = np.ones(len(states))
         if isinstance(self.estimate, HasDiffusion):
             weights /= np.ravel(self.estimate.diffusion(states)) ** 2
+        return self._sums(grid, weights)
+
+    def _sums(self, grid: Array, weights: Array) -> Array:
+        """Of the weights of the states near each point of a grid, on each of its turns."""
+        states, period = self.region.states, self.region.circles[0]
         nearest = np.searchsorted(grid, states[:, 0]).clip(max=len(grid) - 1)
         sums = np.bincount(nearest, weights, len(grid))
         turn = len(grid) // 3
@@ -268,7 +291,12 @@ def flow_jacobians(estimate: Estimate, region: Region, z: Array) -> Array:
     def flow(z: Array) -> Array:
         return np.hstack([z[:, d:], estimate.drift(wrapped(z))])
 
-    return jacobians(flow, z, region.states.std(axis=0))
+    sd = region.states.std(axis=0)
+    steps = np.diag(DIFFERENCE * sd)
+    # In one call, since in many dimensions each costs far more than a row does.
+    shifted = z[:, None, None] + np.stack([steps, -steps])
+    flows = flow(shifted.reshape(-1, len(sd))).reshape(shifted.shape)
+    return (flows[:, 0] - flows[:, 1]).transpose(0, 2, 1) / (2 * DIFFERENCE * sd[:, None])
 
 
 def flow_errors(estimate: HasDeviations, z: Array) -> Array:

@@ -66,7 +66,10 @@ class OnALine(Estimated):
 
     @cached_property
     def wells(self) -> dict[int, float]:
-        """The probability of each number of stable points within the data, in one dimension.
+        """The probability of each number of wells within the data, in one dimension.
+
+        A well is a stable point. Those that no free-energy barrier of 0.5 kT parts count as one,
+        and a further one needs 2% of the data on its side of the barrier.
 
         Example:
             >>> bistable = fit.wells.get(2, 0.0)
@@ -127,7 +130,9 @@ class OnALine(Estimated):
     def _why_no_wells(self) -> str | None:
         if self.data.dimension > 1:
             return "wells are counted in one dimension only: see each of fit.fixed_points"
-        if not isinstance(self.estimate, results.HasDeviations):
+        if not isinstance(self.estimate, results.HasDeviations) or not isinstance(
+            self.estimate, results.HasDiffusion
+        ):
             return str(self._lacks("probability of wells"))
         return self.misfit
 
