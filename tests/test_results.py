@@ -50,7 +50,7 @@ def method_giving(*parts):
     [
         (1, [], ["Potential"]),
         (1, ["band", "info", "warnings"], ["Potential"]),
-        (1, ["diffusion"], ["Diffusion", "Observed and implied density", "Potential"]),
+        (1, ["diffusion"], ["Diffusion", "Potential", "Observed and implied density"]),
         (1, ["innovations"], ["Potential", "Residual correlation", "Residual quantiles"]),
         (2, ["diffusion", "noise_sd", "info"], ["Diffusion"]),
         (3, ["band", "diffusion"], []),

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from driftlab.estimators import results
 from driftlab.fits.record import Record
 from driftlab.fits.region import Region
+from driftlab.fits.units import Units
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError, unknown
 
@@ -38,6 +39,17 @@ class Estimated:
     def order(self) -> int:
         """1 if the drift is a velocity, and 2 if it is an acceleration."""
         return results.order_of(self.estimate)
+
+    @property
+    def units(self) -> Units:
+        """Those of the `rate`, the `drift`, `sigma`, `D` and others, as the summary writes them."""
+        return Units.of(self.data.value_unit, self.data.time_unit, self.order)
+
+    @property
+    def exposure_guessed(self) -> bool:
+        """Whether the exposure in `info` was inferred from the data's blur, and not given."""
+        given = self.data.settings_given
+        return bool(self.info.get("exposure")) and given is not None and "exposure" not in given
 
     def drift(self, x: ArrayLike, *, v: ArrayLike | None = None, **covariates: ArrayLike) -> Array:
         """b(x), in the shape of x. At order 2 it is the acceleration b(x, v).
@@ -107,7 +119,7 @@ class Estimated:
             raise self._lacks("noise_sd")
         return self._per_coordinate(np.full(self.data.dimension, self.estimate.noise_sd, float))
 
-    @property
+    @cached_property
     def sigma(self) -> float | Array:
         """The root mean square of σ over the data; in d > 1 dimensions, one per coordinate."""
         d = self.data.dimension

@@ -18,7 +18,8 @@ from driftlab.data.inputs import (
 )
 from driftlab.data.observations import Observations
 from driftlab.estimators.registry import METHODS, Method, resolve
-from driftlab.estimators.results import Estimate, order_of
+from driftlab.estimators.results import Estimate, HasDynamics, order_of
+from driftlab.fits.displacements import Displacements
 from driftlab.fits.record import Clock, Labels, Record
 from driftlab.fits.result import Fit
 from driftlab.support.arrays import Array
@@ -119,7 +120,12 @@ def fit_observations(
     cleaned = estimator.prepare(observations, estimator.settings.check(settings))
     estimate = estimator.fit(cleaned, np.random.default_rng(seed), **settings)
     shown = replace(cleaned, values=cleaned.wrapped(cleaned.values))
-    record = Record.of(observations, shown, labels)
+    record = replace(
+        Record.of(observations, shown, labels),
+        # Only a fit that can be simulated has anything to hold against them.
+        displacements=Displacements.of(shown) if isinstance(estimate, HasDynamics) else None,
+        settings_given=[name for name, value in settings.items() if value is not None],
+    )
     _check_result(estimator.name, estimate, record.sample)
     return Fit(estimator.name, estimate, record, estimator.version)
 

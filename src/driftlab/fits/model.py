@@ -216,6 +216,8 @@ class FittedModel(OnALine):
             "dt": self.data.dt,
             "time_unit": self.data.time_unit,
             "value_unit": self.data.value_unit,
+            "units": {name: unit or None for name, unit in self.units._asdict().items()},
+            "exposure_guessed": self.exposure_guessed,
             "order": self.order,
             "period": list(self.data.periods) if any(self.data.periods) else None,
             "noise_correlation_time": self.info.get("noise_correlation_time"),

@@ -9,6 +9,7 @@ import numpy as np
 
 from driftlab.data.columns import coordinate_names
 from driftlab.data.observations import Observations
+from driftlab.fits.displacements import Displacements
 from driftlab.models.circle import wrap
 from driftlab.support.arrays import Array, thin
 
@@ -54,6 +55,8 @@ class Record:
     window_starts: tuple[float, ...] = ()  # where the turn that the values came in begins
     value_unit: str | None = None
     clock: Clock | None = None  # with a reading for each row of `trace`
+    displacements: Displacements | None = None
+    settings_given: list[str] | None = None  # the names of those that the user chose
 
     @property
     def dimension(self) -> int:

@@ -48,10 +48,16 @@ def curve_table(fit: FittedModel) -> pd.DataFrame:
         curves["sigma"] = np.linalg.norm(fit.diffusion(x, v=v).reshape(-1, d, d), axis=2)
         if fit.order == 1:
             curves["D"] = curves["sigma"] ** 2 / 2
+    if fit.gives("diffusion_band") and d == 1:
+        curves["sigma_lower"], curves["sigma_upper"] = fit.diffusion_band(x, v=v)
     if size == 1:
         curves["potential"] = fit.potential(z)
         if fit.gives("diffusion"):
             curves["density"] = fit.density(x)
+    if fit.gives("free_energy"):
+        curves.update(
+            zip(["free_energy", "free_energy_lower", "free_energy_upper"], fit.free_energy(x))
+        )
     columns = {}
     for stem, values in curves.items():
         columns.update(by_coordinate(stem, values))

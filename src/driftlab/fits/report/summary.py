@@ -1,14 +1,21 @@
 """The headline figures of a fit, in words."""
 
-import numpy as np
+from collections.abc import Callable
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from driftlab.fits.barriers import Barrier, WaitingTime
 from driftlab.fits.fixed_points import FixedPoint, has_every_component
 from driftlab.fits.model import FittedModel
 from driftlab.fits.report.equation import equation_rows, formulas_of, table_lines, tables
+from driftlab.fits.units import UNNAMED_TIME
+from driftlab.support.arrays import Array
 from driftlab.support.wording import format_number, printable
 
 MOST_FIXED_POINTS = 12  # more would push the warnings off the screen
 CERTAIN = 0.995  # a probability that would print as 1.00
+REAL_DOUBT = 0.05  # a less likely number of wells is not worth a mention
 ROUNDING = 1e-12  # of the data's spread: a formula's root that is nearer to 0 is 0
 
 Row = tuple[str, str]  # a name, and its value in words
@@ -21,8 +28,8 @@ def heading(fit: FittedModel) -> str:
 
 
 def facts(fit: FittedModel) -> list[Row]:
-    rows = _data_rows(fit) + _model_rows(fit) + equation_rows(fit)
-    rows += _estimate_rows(fit) + _fixed_point_rows(fit)
+    rows = _data_rows(fit) + _mean_rate_rows(fit) + _model_rows(fit) + equation_rows(fit)
+    rows += _estimate_rows(fit) + _fixed_point_rows(fit) + _well_rows(fit)
     return [(name, text.strip()) for name, text in rows]
 
 
@@ -56,32 +63,103 @@ def state_names(fit: FittedModel) -> list[str]:
     return names + [f"velocity of {name}" for name in names if fit.order == 2]
 
 
-def _estimate_rows(fit: FittedModel) -> list[Row]:
-    unit = fit.data.time_unit or "time unit"
-    rows = []
-    if fit.gives("diffusion") and fit.order == 2:
-        size = f"σ = {format_number(fit.sigma)} in dv = b dt + σ dW (mean over the data)"
-        rows.append(("Velocity noise", size))
-    elif fit.gives("diffusion"):
-        sigma = np.asarray(fit.sigma)
-        both = (
-            f"σ = {format_number(sigma)} per √{unit}, "
-            f"D = σ²/2 = {format_number(sigma**2 / 2)} per {unit}"
+def _mean_rate_rows(fit: FittedModel) -> list[Row]:
+    wells = [point for point in fit.fixed_points if point.mean_rate is not None]
+    lines = []
+    for well in wells[:MOST_FIXED_POINTS]:
+        where = f", in the well at {_place(fit, well.x)}" if len(wells) > 1 else ""
+        lines.append(
+            f"{with_interval(well.mean_rate, well.mean_rate_interval)} {fit.units.rate}{where}"
         )
-        rows.append(("Diffusion", f"{both} (mean over the data)"))
+    return _under("Mean rate", lines)
+
+
+def _estimate_rows(fit: FittedModel) -> list[Row]:
+    rows = []
+    if fit.gives("diffusion"):
+        rows += _under("Diffusion" if fit.order == 1 else "Velocity noise", _diffusion_lines(fit))
     if fit.gives("noise_sd"):
-        noise = format_number(fit.noise_sd)
-        if time := fit.info.get("noise_correlation_time"):
-            noise += (
-                f", with a correlation time of {format_number(time)} {fit.data.time_unit or ''}"
-            )
-        rows.append(("Noise sd", noise))
+        rows += _under("Noise sd", _noise_lines(fit))
     if fit.method_version is None or not fit.gives("diffusion"):
         rows += [(name, _plain(value)) for name, value in fit.info.items()]
     elif exposure := fit.info.get("exposure"):
         # The rest of the likelihood's info is about its iterations, not about the process.
-        rows.append(("Exposure", f"{format_number(exposure)} {fit.data.time_unit or ''}"))
+        guess = ", guessed from the data: give it if you know it" if fit.exposure_guessed else ""
+        rows.append(("Exposure", _in(format_number(exposure), fit.units.time) + guess))
     return rows
+
+
+def _diffusion_lines(fit: FittedModel) -> list[str]:
+    sigma, units = np.atleast_1d(fit.sigma), fit.units
+    lines = _by_coordinate(fit, "sigma", sigma, lambda text: f"σ = {text} {units.sigma}")
+    if fit.order == 2:
+        return [*lines, "in dv = b dt + σ dW, averaged over the data"]
+    lines += _by_coordinate(fit, "D", sigma**2 / 2, lambda text: f"D = σ²/2 = {text} {units.D}")
+    lines[-1] += " (means over the data)"
+    return lines
+
+
+def _noise_lines(fit: FittedModel) -> list[str]:
+    sd = np.atleast_1d(fit.noise_sd)
+    lines = _by_coordinate(fit, "noise_sd", sd, lambda text: _in(text, fit.units.value))
+    if time := fit.info.get("noise_correlation_time"):
+        lines[-1] += f", with a correlation time of {_in(format_number(time), fit.units.time)}"
+    return lines
+
+
+def _by_coordinate(
+    fit: FittedModel, figure: str, values: Array, sentence: Callable[[str], str]
+) -> list[str]:
+    """A line for each coordinate with its interval, or one for all if they have none."""
+    if not fit.gives("intervals"):
+        return [sentence(format_number(values.squeeze()[()]))]
+    intervals = np.reshape(fit.intervals[figure], (2, -1)).T
+    lines = [sentence(with_interval(*each)) for each in zip(values, intervals)]
+    if len(lines) == 1:
+        return lines
+    return [f"{name}: {line}" for name, line in zip(fit.data.names, lines)]
+
+
+def _well_rows(fit: FittedModel) -> list[Row]:
+    rows = []
+    if fit.gives("wells"):
+        likely = {count: share for count, share in fit.wells.items() if share >= REAL_DOUBT}
+        listed = sum(point.stable for point in fit.fixed_points)
+        if list(likely) != [listed]:
+            shares = ", ".join(f"P({count}) = {share:.2f}" for count, share in likely.items())
+            rows.append(("Wells", f"{shares}, counting the drift's distinct stable points"))
+    if not fit.gives("free_energy"):
+        return rows
+    heights = [
+        f"{with_interval(each.height, each.height_interval)} kT, {_way(fit, each)}"
+        for each in fit.barriers[:MOST_FIXED_POINTS]
+    ]
+    times = [
+        f"{_in(with_interval(each.time, each.time_interval), fit.units.time)}, {_way(fit, each)}"
+        for each in fit.waiting_times[:MOST_FIXED_POINTS]
+    ]
+    if heights and sum(point.stable for point in fit.fixed_points) < 2:
+        heights.append("in the free energy, which is not the potential where σ varies")
+    return rows + _under("Barrier", heights) + _under("Waiting time", times)
+
+
+def _way(fit: FittedModel, way: Barrier | WaitingTime) -> str:
+    return f"from {_place(fit, way.start)} to {_place(fit, way.end)}"
+
+
+def with_interval(value: ArrayLike | None, interval: ArrayLike | None, digits: int = 3) -> str:
+    if interval is None or np.array_equal(*np.asarray(interval)):
+        return format_number(value, digits)
+    low, high = (format_number(end, digits) for end in np.asarray(interval))
+    return f"{format_number(value, digits)} [{low} to {high}]"
+
+
+def _in(number: str, unit: str) -> str:
+    return f"{number} {unit}".rstrip()
+
+
+def _under(name: str, lines: list[str]) -> list[Row]:
+    return [("" if index else name, line) for index, line in enumerate(lines)]
 
 
 def _fixed_point_rows(fit: FittedModel) -> list[Row]:
@@ -109,23 +187,21 @@ def _plain(value: object) -> str:
     return format_number(value) if isinstance(value, float) else str(value)
 
 
-def _describe(fit: FittedModel, point: FixedPoint) -> str:
-    unit = fit.data.time_unit or "time unit"
+def _place(fit: FittedModel, x: ArrayLike, interval: ArrayLike | None = None) -> str:
     # Far from zero, a position needs more digits to say where in the data it lies.
-    remoteness = np.abs(point.x) / fit.region.positions.std(axis=0)
+    remoteness = np.abs(x) / fit.region.positions.std(axis=0)
     digits = 3 + int(np.log10(max(remoteness.max(), 1)))
-    x = np.where(remoteness < ROUNDING, 0.0, point.x).reshape(np.shape(point.x))
-    place, rate = format_number(x, digits), format_number(point.rate)
-    if point.x_interval is not None and point.rate_interval is not None:
-        low, high = np.transpose(point.x_interval)
-        place += f" [{format_number(low, digits)} to {format_number(high, digits)}]"
-        rate += (
-            f" [{format_number(point.rate_interval[0])} to {format_number(point.rate_interval[1])}]"
-        )
-    turning = (
-        f", turning {format_number(point.frequency)} rad per {unit}" if point.frequency else ""
-    )
-    return f"{place}, rate {rate} per {unit}{turning}{_doubt(point)}"
+    x = np.where(remoteness < ROUNDING, 0.0, x).reshape(np.shape(x))
+    ends = None if interval is None else np.transpose(interval)
+    return _in(with_interval(x, ends, digits), fit.units.value)
+
+
+def _describe(fit: FittedModel, point: FixedPoint) -> str:
+    place = _place(fit, point.x, point.x_interval)
+    rate = f"{with_interval(point.rate, point.rate_interval)} {fit.units.rate}"
+    speed = f"{format_number(point.frequency)} rad per {fit.units.time or UNNAMED_TIME}"
+    turning = f", turning {speed}" if point.frequency else ""
+    return f"{place}, local rate {rate}{turning}{_doubt(point)}"
 
 
 def _doubt(point: FixedPoint) -> str:
@@ -147,7 +223,7 @@ def as_text(fit: FittedModel) -> str:
         heading(fit),
         *(f"  {name:15} {text}" for name, text in facts(fit)),
     ]
-    if fit.gives("deviations") and fit.fixed_points:
+    if fit.gives("intervals") or (fit.gives("deviations") and fit.fixed_points):
         lines.append("  Brackets hold 95% intervals.")
     sections = {table.title: table_lines(table) for table in tables(fit)}
     sections |= {"How the file was read": fit.data.notes, "Warnings": other_warnings(fit)}

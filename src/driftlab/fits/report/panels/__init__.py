@@ -1,0 +1,1 @@
+"""The panels of a fit. Each function draws one, and its docstring is the caption."""
