@@ -92,7 +92,7 @@ class MultivariateSpline:
                 basis = sparse.csr_array(entries, shape=(len(index), space.size))
                 values[chunk, columns] = basis @ coefficients
         if self.zero_outside:
-            values[np.ix_(~inside(self.box, x), self.components)] = 0
+            values[np.ix_(~inside(self.box, x), np.array(self.components))] = 0
         values[np.isnan(x).any(axis=1)] = np.nan
         return values
 

@@ -16,7 +16,7 @@ from driftlab.support.wording import format_number, printable
 MOST_FIXED_POINTS = 12  # more would push the warnings off the screen
 CERTAIN = 0.995  # a probability that would print as 1.00
 REAL_DOUBT = 0.05  # a less likely number of wells is not worth a mention
-ROUNDING = 1e-12  # of the data's spread: a formula's root that is nearer to 0 is 0
+ROUNDING = 1e-5  # of the data's spread: roots are found no more closely, so a smaller one is 0
 
 Row = tuple[str, str]  # a name, and its value in words
 
@@ -68,6 +68,8 @@ def _mean_rate_rows(fit: FittedModel) -> list[Row]:
     lines = []
     for well in wells[:MOST_FIXED_POINTS]:
         where = f", in the well at {_place(fit, well.x)}" if len(wells) > 1 else ""
+        if well.mean_rate is not None and well.mean_rate < 0:
+            where += "; below zero, since paths move apart where most of the data lies"
         lines.append(
             f"{with_interval(well.mean_rate, well.mean_rate_interval)} {fit.units.rate}{where}"
         )
@@ -113,7 +115,7 @@ def _by_coordinate(
     """A line for each coordinate with its interval, or one for all if they have none."""
     if not fit.gives("intervals"):
         return [sentence(format_number(values.squeeze()[()]))]
-    intervals = np.reshape(fit.intervals[figure], (2, -1)).T
+    intervals = np.array(fit.intervals[figure]).reshape(2, -1).T
     lines = [sentence(with_interval(*each)) for each in zip(values, intervals)]
     if len(lines) == 1:
         return lines
@@ -189,11 +191,15 @@ def _plain(value: object) -> str:
 
 def _place(fit: FittedModel, x: ArrayLike, interval: ArrayLike | None = None) -> str:
     # Far from zero, a position needs more digits to say where in the data it lies.
-    remoteness = np.abs(x) / fit.region.positions.std(axis=0)
+    spread = fit.region.positions.std(axis=0)
+    remoteness = np.abs(x) / spread
     digits = 3 + int(np.log10(max(remoteness.max(), 1)))
-    x = np.where(remoteness < ROUNDING, 0.0, x).reshape(np.shape(x))
-    ends = None if interval is None else np.transpose(interval)
-    return _in(with_interval(x, ends, digits), fit.units.value)
+
+    def rounded(values: ArrayLike) -> Array:
+        return np.where(np.abs(values) < ROUNDING * spread, 0.0, values).reshape(np.shape(values))
+
+    ends = None if interval is None else rounded(np.transpose(interval))
+    return _in(with_interval(rounded(x), ends, digits), fit.units.value)
 
 
 def _describe(fit: FittedModel, point: FixedPoint) -> str:

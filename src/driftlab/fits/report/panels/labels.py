@@ -9,7 +9,7 @@ from driftlab.fits.report.summary import state_names
 from driftlab.fits.units import UNNAMED_TIME
 from driftlab.support.drawing import GREY, INK, legend, literal
 
-BELOW_THE_LABEL = (0.5, -0.2)  # in the axes' own coordinates
+BELOW_THE_LABEL = 3.2  # font sizes from the axis
 
 
 def labelled(name: str, unit: str) -> str:
@@ -26,7 +26,14 @@ def name_coordinates(ax: Axes, fit: FittedModel, lines: list[Line2D]) -> None:
     """Below the panel, where it hides no data."""
     if len(lines) > 1:
         handles = dict(zip(fit.data.names, lines))
-        legend(ax, handles, ncols=3, loc="upper center", bbox_to_anchor=BELOW_THE_LABEL)
+        legend(
+            ax,
+            handles,
+            ncols=3,
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            borderaxespad=BELOW_THE_LABEL,
+        )
 
 
 def mark_fixed_points(ax: Axes, fit: FittedModel) -> None:
