@@ -46,7 +46,7 @@ def test_the_summary_states_what_was_used(series):
     )
     for words in (
         "50,000 points",
-        "per ms",
+        "/ms",
         "Values: column 'x'",
         "Time: column 'time', step 0.01",
     ):
