@@ -66,7 +66,7 @@ def reported(study):
 
 @pytest.mark.parametrize(
     ("dimension", "method", "count"),
-    [(1, None, 9), (2, None, 7), (1, "kernel", 3), (3, "spline", 2)],
+    [(1, None, 9), (2, None, 7), (1, "kernel", 3), (3, "spline", 4)],
 )
 def test_the_fit_report_and_plot_show_the_same_panels(dimension, method, count, tmp_path):
     fit = fit_of(dimension, method)
