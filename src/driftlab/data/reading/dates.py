@@ -46,6 +46,12 @@ def read_times(table: Table, column: Column) -> tuple[Array, bool]:
     return seconds, True
 
 
+def _finite(numbers: Array) -> Array:
+    """A long column without gaps is not copied."""
+    present = np.isfinite(numbers)
+    return numbers if present.all() else numbers[present]
+
+
 def _first(text: pd.Series) -> str:
     return str(text.dropna().iloc[0])
 
@@ -66,7 +72,7 @@ def _seconds(stamps: pd.Series) -> Array:
 def _exact(table: Table, column: Column, numbers: Array) -> Array:
     """Times with more digits than a float holds are counted from the first, before rounding."""
     present = np.isfinite(numbers)
-    some = np.sort(numbers[present][:1000])
+    some = np.sort(_finite(numbers)[:1000])
     if len(some) < 2 or np.spacing(abs(some[-1])) <= FLOAT_TOLERANCE * np.ptp(some) / len(some):
         return numbers
     if column.cells.dtype.kind in "iu":
@@ -86,7 +92,7 @@ def _exact(table: Table, column: Column, numbers: Array) -> Array:
 
 def _compact(table: Table, column: Column, numbers: Array) -> Array | None:
     """Seconds, if the numbers spell dates or clock times."""
-    present = numbers[np.isfinite(numbers)]
+    present = _finite(numbers)
     called_date = column.is_called("date|datum")
     spelling = find_spelling(present, called_date)
     if spelling is None:

@@ -66,9 +66,9 @@ def parse_text(text: str, options: ReadOptions) -> Table:
         body = re.sub(rf"[{shape.separator} ]+$", "", body, flags=re.MULTILINE)
         others |= _long_lines(body, layout)
         content, frame = _parse(body, others, layout)
-    lines = np.delete(np.arange(len(frame) + len(others)), list(others))
-    rows = lines + layout.first + 1
+    rows = np.arange(layout.first + 1, layout.first + 1 + len(frame) + len(others))
     if others:
+        rows = np.delete(rows, list(others))
         left_out = np.array(sorted(others)) + layout.first + 1
         notes.append(f"Left out comments, text or repeated headers: {count_rows(left_out)}.")
 

@@ -213,7 +213,7 @@ def _holds_times(
 ) -> bool:
     """Whether the data bear out a name such as "T", which may as well be a temperature."""
     stamps = read_times(table.scratch(), column)[0]
-    if (np.diff(stamps) >= 0).all():
+    if (stamps[1:] >= stamps[:-1]).all():
         return True
     tracks = np.zeros(len(stamps), dtype=int) if track is None else track_numbers(table, track)
     steps = evidence.steps_in_order(stamps, tracks)

@@ -157,7 +157,7 @@ def _runs_backward(table: Table, clock: Column, options: ReadOptions) -> bool:
 
 def _respaced(table: Table, stamps: Array, within: Array, values: Array, rows: Array) -> Array:
     """Even times if the stamps were rounded from such. Otherwise the stamps as they stand."""
-    tied = np.flatnonzero((np.diff(stamps) == 0) & within)
+    tied = np.flatnonzero((stamps[1:] == stamps[:-1]) & within)
     # Rows that share a stamp through rounding are neighbours in the file.
     neighbours = not len(tied) or np.median(np.abs(rows[tied] - rows[tied + 1])) <= 2
     if neighbours and (even := unrounded(stamps, within, values)) is not None:
@@ -175,7 +175,7 @@ def _refuse_hidden_tracks(
     table: Table, roles: Roles, stamps: Array, within: Array, values: Array, kept: Array | slice
 ) -> None:
     """Rows that share a time may be several tracks: a label shows it, or else their values do."""
-    tied = np.flatnonzero((np.diff(stamps) == 0) & within)
+    tied = np.flatnonzero((stamps[1:] == stamps[:-1]) & within)
     options = table.options
     settled = roles.track is not roles.by or options.track or options.one_track or options.tracks_in
     if settled or len(tied) < LEAST_EVIDENCE:
