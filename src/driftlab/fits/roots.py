@@ -19,7 +19,7 @@ GRID = 1024  # several points to each cell of the finest spline
 
 # In several dimensions, Newton's method runs from many starts. Lengths are in standard deviations.
 STARTS_TIMES_DIMENSION = 256  # a step from each start costs an evaluation for each coordinate
-LEAST_STARTS = 4
+LEAST_STARTS = 2
 SPARES = 8  # states for each start, since some lie outside an interval
 PATIENCE = 3  # steps that bring a search no nearer to its goal, before it is given up
 MEETING = 0.25  # searches that pass so near each other go the same way
