@@ -24,6 +24,7 @@ from driftlab.fits.record import Clock, Labels, Record
 from driftlab.fits.result import Fit
 from driftlab.support.arrays import Array
 from driftlab.support.errors import InputError
+from driftlab.support.progress import working
 
 LIKELIHOOD_DIMENSIONS = 4  # it fits up to ten, but beyond four the network is quicker
 
@@ -104,6 +105,7 @@ def fit(
     return fit_observations(observations, method, seed, settings, labels._replace(notes=notes))
 
 
+@working("Fitting")
 def fit_observations(
     observations: Observations,
     method: Method | None,

@@ -74,6 +74,12 @@ class Priors:
     lowest: Array
     highest: Array
 
+    def holding(self, entries: Array, value: float) -> "Priors":
+        """The same, with these flat parameters fixed."""
+        lowest, highest = self.lowest.copy(), self.highest.copy()
+        lowest[entries] = highest[entries] = value
+        return Priors(self.mixtures, lowest, highest)
+
 
 class Frame:
     """The B-splines of one field as the data sees them."""

@@ -16,6 +16,7 @@ from driftlab.support.progress import advance, working
 MAX_PASSES = 50  # a model that suits the data takes 3 to 25
 MAX_HALVINGS = 8
 LEAST_GAIN = 10.0  # in log-likelihood, for a step that fell short of its promise to be taken
+TO_AND_FRO = 3  # crossings of zero by a noise
 SLOWEST_PACE = 0.25
 LARGEST_LOG_STEP = 1.0  # of σ, or of the noise's rate: the quadratic holds no further
 FRINGE = 0.02  # of the information of the best known coefficient
@@ -65,6 +66,8 @@ def maximise(
     if not np.isfinite(current.log_likelihood):
         raise LostError("the filter cannot follow this data: it is not like a diffusion")
     gain, stalled = 0.0, False
+    noise = np.arange(len(theta))[model.slices["noise"]]
+    crossings = np.zeros(len(noise), int)
     pace, lengths, passes, converged = 1.0, [np.inf] * 2, 0, False
     for iteration in count(1):
         advance()
@@ -92,7 +95,13 @@ def maximise(
             stalled = bool(length > 0)
             break
         current, previous = best
+        crossings += theta[noise] * (theta + previous)[noise] < 0
         theta = theta + previous
+        if (held := noise[crossings == TO_AND_FRO]).size:
+            # Noise and blur meet at a kink, and the summit lies on it.
+            crossings[crossings == TO_AND_FRO] += 1
+            priors, theta[held], pace = priors.holding(held, 0.0), 0.0, 1.0
+            average, current = Averager(priors), likelihood(model.with_theta(theta))
     model = model.with_theta(theta)
     posteriors, stand_in = average.posteriors, average.covariance
     height = float(current.log_likelihood + gain)
