@@ -74,7 +74,8 @@ def test_the_fit_report_and_plot_show_the_same_panels(dimension, method, count, 
     page = (tmp_path / "fit.html").read_text(encoding="utf-8")
     titles = [title for ax in fit.plot().axes if (title := ax.get_title("left"))]
     assert len(titles) == count
-    assert all(title in text for title, text in zip(titles, images(page), strict=True))
+    drawn = [title.replace("\\$", "$") for title in titles]  # matplotlib's escape for a dollar
+    assert all(title in text for title, text in zip(drawn, images(page), strict=True))
     assert HOSTILE in images(page)[0]
     assert "<script" not in page + fit._repr_html_()
     assert "5,000 points" in fit._repr_html_()

@@ -51,7 +51,7 @@ def fit(
         dt: The time between values. It is not needed with `times`, with a pandas index of
             times, or with an `Observations`.
         times: The time of each value, as numbers or dates. Dates count in seconds.
-        method: "likelihood", "spline", "kernel" or "network"; or your own function
+        method: "likelihood", "equation", "spline", "kernel" or "network"; or your own function
             `fit(observations, rng, **settings)`, itself or as "file.py:fit" or
             "package.module:fit". The default is "likelihood" up to four coordinates, and
             "network" above.

@@ -17,6 +17,9 @@ MAX_PASSES = 50  # a model that suits the data takes 3 to 25
 MAX_HALVINGS = 8
 LEAST_GAIN = 10.0  # in log-likelihood, for a step that fell short of its promise to be taken
 TO_AND_FRO = 3  # crossings of zero by a noise
+CREEPING_STEPS = 4
+CREEP = 0.1  # in log-likelihood for each parameter; the posterior itself spans 0.5
+LOST = "the filter cannot follow this data: it is not like a diffusion"
 SLOWEST_PACE = 0.25
 LARGEST_LOG_STEP = 1.0  # of σ, or of the noise's rate: the quadratic holds no further
 FRINGE = 0.02  # of the information of the best known coefficient
@@ -36,7 +39,7 @@ class Solution:
     log_likelihood: float  # after it
     iterations: int
     converged: bool
-    stalled: bool = False  # it did not, but no share of the last step gained anything
+    stalled: bool = False  # it did not, but its last steps gained next to nothing
 
     @cached_property
     def covariance(self) -> Array:
@@ -64,21 +67,28 @@ def maximise(
     theta = model.theta.clip(priors.lowest, priors.highest)
     current, previous = likelihood(model.with_theta(theta)), np.zeros(len(theta))
     if not np.isfinite(current.log_likelihood):
-        raise LostError("the filter cannot follow this data: it is not like a diffusion")
-    gain, stalled = 0.0, False
+        raise LostError(LOST)
+    gain, stalled, heights = 0.0, False, []
     noise = np.arange(len(theta))[model.slices["noise"]]
     crossings = np.zeros(len(noise), int)
     pace, lengths, passes, converged = 1.0, [np.inf] * 2, 0, False
     for iteration in count(1):
         advance()
-        step = average(theta, current.score, current.information) - theta
+        try:
+            step = average(theta, current.score, current.information) - theta
+        except np.linalg.LinAlgError:
+            if iteration == 1:
+                raise LostError(LOST) from None
+            break  # the fit has run wild
         length = step @ current.information @ step
         # Rounding can leave a wild model's information indefinite, and its length far below zero.
         if converged := bool(abs(length) < tolerance * max(1, iteration / 4)):
             theta = theta + step
             gain = current.score @ step - length / 2
             break
-        if passes >= max_passes:
+        heights.append(current.log_likelihood)
+        stalled = _creeps(heights, len(theta))
+        if stalled or passes >= max_passes:
             break
 
         if iteration > 4 and length > lengths[-2]:
@@ -108,6 +118,12 @@ def maximise(
     return Solution(
         model, priors, posteriors, stand_in, current, height, iteration, converged, stalled
     )
+
+
+def _creeps(heights: list[float], parameters: int) -> bool:
+    """Whether the last few steps together changed the likelihood by less than matters."""
+    recent = heights[-CREEPING_STEPS - 1 :]
+    return len(heights) > 2 * CREEPING_STEPS and bool(np.ptp(recent) < CREEP * parameters)
 
 
 def _line_search(

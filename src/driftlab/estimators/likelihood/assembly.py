@@ -58,7 +58,7 @@ def assemble(solved: Solved) -> StateSpaceFit:
         unresolved_sd=per_time.scale * np.sqrt(unresolved),
         reach=_reach(solved, units, per_time.scale),
         noise_sd=noise_sd(solved),
-        states=problem.data.wrapped(units(solved.states)),
+        states=problem.data.wrapped(units(_visited(solved))),
         innovations=last.innovations[:KEPT_INNOVATIONS].copy(),
         info=_info(solved),
         warnings=_warnings(solved),
@@ -68,6 +68,17 @@ def assemble(solved: Solved) -> StateSpaceFit:
         shared_errors=shared_errors(solved, theta_units),
         noise_variance_se=pilot_error(solved),
     )
+
+
+def _visited(solved: Solved) -> Array:
+    """A sample of the states. Undoing a blur can carry one past a wall, so it is not undone."""
+    last, d = solved.solution.last, solved.problem.dimension
+    values, variances = (
+        thin(each, at_most=SAMPLE) for each in (solved.problem.blocks.values, last.variances)
+    )
+    states = solved.states
+    states[:, :d] = np.where(variances[:, :d] < 0, values, states[:, :d])
+    return states
 
 
 def _log_likelihood(solved: Solved) -> LogLikelihood:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from driftlab.estimators.likelihood import sparse, tensor
+from driftlab.estimators.likelihood.diagnostics import is_white
 from driftlab.estimators.likelihood.families import TENSOR_INPUTS
 from driftlab.estimators.likelihood.hints import goes_on
 from driftlab.estimators.likelihood.linear import Solved, log_sigma_prior
@@ -78,6 +79,9 @@ def _next_round(simpler: Solved, max_passes: int, too_fast: bool) -> Solved:
     likelihood = problem.filter(simpler.typical_law, family.points)
     tolerance = TOLERANCE * model.order * model.dimension
     solution = maximise(likelihood, model, priors, tolerance, max_passes)
+    if solution.stalled and is_white(solution.last.innovations):
+        # It gets no better and leaves nothing to explain, as where σ vanishes at an edge.
+        solution = replace(solution, converged=True)
     return Solved(problem, solution, simpler.typical_law, simpler.rounds + 1, likelihood)
 
 
