@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from driftlab.estimators.likelihood.estimate import FormulaFit
+from driftlab.estimators.likelihood.formulas.estimate import FormulaFit
 from driftlab.estimators.results import ParameterEstimate, TermEstimate
 from driftlab.support.arrays import Array
 

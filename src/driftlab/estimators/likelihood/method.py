@@ -9,8 +9,9 @@ from driftlab.data.observations import Observations
 from driftlab.estimators.contract import Cost, Estimator
 from driftlab.estimators.likelihood.assembly import assemble
 from driftlab.estimators.likelihood.choice import best_fit
-from driftlab.estimators.likelihood.estimate import FormulaFit, StateSpaceFit
+from driftlab.estimators.likelihood.estimate import StateSpaceFit
 from driftlab.estimators.likelihood.fallback import converged
+from driftlab.estimators.likelihood.formulas.estimate import FormulaFit
 from driftlab.estimators.likelihood.grid_fit import with_grid_findings
 from driftlab.estimators.likelihood.settings import LikelihoodSettings
 from driftlab.support.errors import InputError

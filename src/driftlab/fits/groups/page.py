@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 
-from driftlab.fits.groups.result import HEADINGS, Groups
 from driftlab.fits.groups.rows import FREE_WALK
+from driftlab.fits.groups.table import HEADINGS, GroupTable
 from driftlab.support.arrays import thin
 from driftlab.support.atomic import write_text
 from driftlab.support.drawing import COLOURS, GREY, INK, embedded, legend, literal, styled
@@ -20,7 +20,7 @@ MOST_NAMED = 20  # groups on an axis; more are sorted by their estimate
 MOST_CURVES = 300  # more would hide each other
 
 
-def write_report(groups: Groups, path: Path, title: str) -> None:
+def write_report(groups: GroupTable, path: Path, title: str) -> None:
     names = [n for n in groups.figure_names if any(n in g.figures for g in groups.groups)]
     if "D" in names:
         names.remove("sigma")  # it says the same
@@ -50,7 +50,7 @@ def _image(ax: Axes) -> str:
     return embedded(ax.figure)
 
 
-def _intervals(ax: Axes, groups: Groups, name: str) -> None:
+def _intervals(ax: Axes, groups: GroupTable, name: str) -> None:
     shown = [group for group in groups.groups if name in group.figures]
     is_named = len(shown) <= MOST_NAMED
     if not is_named:
@@ -73,7 +73,7 @@ def _intervals(ax: Axes, groups: Groups, name: str) -> None:
     ax.set_title(heading)
 
 
-def _displacements(ax: Axes, groups: Groups) -> None:
+def _displacements(ax: Axes, groups: GroupTable) -> None:
     """The mean squared displacement of the data, and that which each fit implies. With many
     groups, eight are shown, from the slowest to the fastest."""
     shown = [group for group in groups.groups if group.displacement]
@@ -95,7 +95,7 @@ def _displacements(ax: Axes, groups: Groups) -> None:
     legend(ax, handles, loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def _displacement_ratios(ax: Axes, groups: Groups) -> None:
+def _displacement_ratios(ax: Axes, groups: GroupTable) -> None:
     """Single short tracks scatter widely. If most curves fall with the lag, the motion is more
     confined than its model. If most rise, it is more directed or persistent."""
     curves = [group.displacement for group in groups.groups if group.displacement]
@@ -106,6 +106,6 @@ def _displacement_ratios(ax: Axes, groups: Groups) -> None:
     ax.set_title("Mean squared displacement: observed over implied")
 
 
-def _lag_label(groups: Groups) -> str:
+def _lag_label(groups: GroupTable) -> str:
     unit = groups.labels.time_unit
     return f"lag ({literal(unit)})" if unit else "lag"

@@ -7,7 +7,7 @@ import numpy as np
 
 from driftlab.data.observations import Observations
 from driftlab.estimators.likelihood.choice import best_fit, simplest_fit
-from driftlab.estimators.likelihood.estimate import FormulaFit
+from driftlab.estimators.likelihood.formulas.estimate import FormulaFit
 from driftlab.estimators.likelihood.formulas.fields import formula_model
 from driftlab.estimators.likelihood.formulas.result import formula_fit
 from driftlab.estimators.likelihood.formulas.solve import FormulaSolution, solve_formulas

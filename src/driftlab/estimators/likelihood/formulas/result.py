@@ -6,7 +6,8 @@ from itertools import combinations
 import numpy as np
 
 from driftlab.estimators.likelihood.assembly import assemble
-from driftlab.estimators.likelihood.estimate import FormulaFit, StateSpaceFit
+from driftlab.estimators.likelihood.estimate import StateSpaceFit
+from driftlab.estimators.likelihood.formulas.estimate import FormulaFit
 from driftlab.estimators.likelihood.formulas.fields import limits
 from driftlab.estimators.likelihood.formulas.solve import FormulaSolution
 from driftlab.estimators.likelihood.formulas.statement import Statement, with_values
