@@ -181,7 +181,7 @@ def test_a_new_report_takes_the_old_ones_files_with_it_and_nothing_else(reported
 def test_both_reports_open_in_a_browser(reported, tmp_path):
     fit_of(1, None).report(tmp_path / "fit.html")
     drawn = len(list(reported.root.glob("figures/*.pdf")))
-    for path, count in ((tmp_path / "fit.html", 7), (reported.root / "report.html", drawn)):
+    for path, count in ((tmp_path / "fit.html", 9), (reported.root / "report.html", drawn)):
         command = [BROWSER, *BROWSER_FLAGS, f"--user-data-dir={tmp_path / path.stem}"]
         command += ["--enable-logging=stderr", "--dump-dom", path.as_uri()]
         done = subprocess.run(command, capture_output=True, text=True, timeout=120, check=True)
