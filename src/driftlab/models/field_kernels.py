@@ -3,25 +3,23 @@
 Each kind of field has its own version of two functions, chosen by its packed type:
 
 - `field_value(field, z, out)` writes the outputs to `out`;
-- `add_gradient(field, z, weight, rows)` adds weight × ∂(output j)/∂θ to rows[j].
+- `add_gradient(field, z, weight, rows)` adds weight × ∂(output j)/∂θ to rows[j]. It must
+  follow `field_value` at the same z, whose work it uses.
 """
 
 import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import overload
 from numpy.typing import NDArray
 
 from driftlab.models.packed import NEAREST, PackedAxis
 from driftlab.models.tape_kernels import backwards, forwards
+from driftlab.support.inlining import INLINED, helper
 
 Array = NDArray[np.float64]
 Packed = Any  # a named tuple of numbers and arrays, from a field's `packed`
-# None of these functions allocates, and counting references would take longer than their work.
-PLAIN = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}, "_nrt": False}
-helper = njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **PLAIN)
 
 LINEAR, LEVEL, PERIODIC = range(3)  # the ends of a spline
 LARGEST_CORRELATION = 0.99999  # keeps σσ′ invertible
@@ -135,7 +133,6 @@ def features_value(field: Packed, z: Any, out: Array) -> None:
 
 
 def features_gradient(field: Packed, z: Any, weight: float, out: Array) -> None:
-    evaluate_curves(field, z)
     for k in range(len(field.owners)):
         out[field.owners[k], k] += weight * feature(field, k)
 
@@ -155,7 +152,6 @@ def formulas_value(field: Packed, z: Any, out: Array) -> None:
 
 
 def formulas_gradient(field: Packed, z: Any, weight: float, out: Array) -> None:
-    run_formulas(field, z)
     values, slopes, adjoints = field.work[0], field.work[1], field.work[2]
     for j in range(len(out)):
         adjoints[field.results[j]] = weight * field.result_map[1, j]
@@ -182,12 +178,12 @@ def add_gradient(field: Packed, z: Any, weight: float, rows: Array) -> None:
     raise NotImplementedError("only compiled code can call this")
 
 
-@overload(field_value, jit_options=PLAIN | {"forceinline": True}, strict=False)
+@overload(field_value, jit_options=INLINED, strict=False)
 def _value_by_kind(field: Packed, z: Any, out: Any) -> Any:
     return KINDS[field.instance_class.__name__][0]
 
 
-@overload(add_gradient, jit_options=PLAIN | {"forceinline": True}, strict=False)
+@overload(add_gradient, jit_options=INLINED, strict=False)
 def _gradient_by_kind(field: Packed, z: Any, weight: Any, rows: Any) -> Any:
     return KINDS[field.instance_class.__name__][1]
 

@@ -2,14 +2,8 @@
 
 from numba import njit
 
-from driftlab.models.field_kernels import (
-    PLAIN,
-    Array,
-    Packed,
-    add_gradient,
-    field_value,
-    triangular_root,
-)
+from driftlab.models.field_kernels import Array, Packed, add_gradient, field_value, triangular_root
+from driftlab.support.inlining import PLAIN
 
 entry_point = njit(cache=True, **PLAIN)
 
@@ -21,8 +15,9 @@ def values_at(field: Packed, states: Array, out: Array) -> None:
 
 
 @entry_point
-def gradients_at(field: Packed, states: Array, out: Array) -> None:
+def gradients_at(field: Packed, states: Array, values: Array, out: Array) -> None:
     for k in range(len(states)):
+        field_value(field, states[k], values)
         add_gradient(field, states[k], 1.0, out[k])
 
 

@@ -92,7 +92,7 @@ class FittedField:
     def gradient(self, z: Array) -> Array:
         """∂(value)/∂θ, with shape (n, outputs, parameters)."""
         gradients = np.zeros((len(z), self.outputs, len(self.theta)))
-        kernels().gradients_at(self.packed(), _plain(z), gradients)
+        kernels().gradients_at(self.packed(), _plain(z), np.empty(self.outputs), gradients)
         return gradients
 
 

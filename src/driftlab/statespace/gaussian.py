@@ -1,4 +1,4 @@
-"""The Gaussian filter as a likelihood: it runs the compiled loop, and sums its regressions."""
+"""The Gaussian filter as a likelihood: it runs the compiled loop, and sums the information."""
 
 import math
 import re
@@ -29,7 +29,8 @@ from driftlab.support.arrays import Array
 from driftlab.support.compiled import specialise
 
 FOLDER = Path(__file__).with_name("filter")
-SIZED = ("derivatives", "prediction", "passage", "update")  # the files that depend on the sizes
+# The files that depend on the sizes.
+SIZED = ("moments", "derivatives", "prediction", "passage", "score", "update")
 MUTUAL_IMPORT = re.compile(rf"^from \S+\.({'|'.join(SIZED)}) import (\([^)]*\)|.*)", re.MULTILINE)
 LONGEST_STEP = {1: 0.2, 2: 0.5}  # in relaxation times, by order; at order 2 the state is smooth
 MAX_SUBSTEPS = 24  # after a longer gap the state is forgotten, and the track starts afresh
@@ -38,8 +39,8 @@ OUTLIER = 5.0  # standard deviations, beyond which an innovation loses weight
 ALIKE_SPAN = 0.25  # in relaxation times
 MOST_SHARING = 5
 LEAST_SUMMED, LEAST_SUMMED_PER_TRACK = 2**13, 50
-BUFFER_VALUES = 2**17  # of regression rows at a time, so that they stay in the processor's cache
-LEAST_STRETCH = 256  # blocks at a time, below which the matrix product is inefficient
+BUFFER_VALUES = 2**17  # of the information's rows at a time, to stay in the processor's cache
+LEAST_ROWS = 2048  # at a time, below which the matrix product is inefficient
 FEW_PARAMETERS = 40  # so few that their information can be summed in double precision
 
 
@@ -131,38 +132,36 @@ class GaussianFilter:
         size, parts, tile = len(model.theta), model.slices, loop.TILE
         width = tile * math.ceil(size / tile)
         starts = {name: part.start for name, part in parts.items() if name != "drift"}
-        varying = starts["diffusion"] // tile * tile
         # For a larger state, the covariance's dependence on the drift costs more than it tells.
-        carried = 0 if loop.N == 1 else varying
-        columns = Columns(**starts, varying=varying, carried=carried)
+        carried = 0 if loop.N == 1 else starts["diffusion"] // tile * tile
+        columns = Columns(**starts, width=width, carried=carried)
         parameters = Parameters(
             model.drift.packed(),
             model.diffusion.packed(),
             *map(np.array, (model.noise, model.memory, model.first_law, self.typical_law)),
         )
         nodes = cubature(loop.MOVING, self.points, _is_constant(model.diffusion(self._probes)))
-        rules = Rules(nodes, OUTLIER if self.robust else math.inf)
+        rules = Rules(nodes, OUTLIER if self.robust else math.inf, self.sharing)
         work = _room(loop, width, keeps_history=len(history.means) > 0)
 
-        stretch = min(max(BUFFER_VALUES // (d * width), LEAST_STRETCH), n)
-        pairs = loop.D_PAIRS
-        mean_rows = np.empty((stretch * d, width), np.float32)
-        variance_rows = np.empty((stretch * pairs, width), np.float32)
-        mean_targets = np.empty(stretch * d, np.float32)
-        variance_targets = np.empty(stretch * pairs, np.float32)
+        summed = min(max(BUFFER_VALUES // width, LEAST_ROWS) // d, math.ceil(n / self.sharing))
+        mean_rows = np.empty((summed * d, width), np.float32)
+        variance_rows = np.empty((summed * loop.D_PAIRS, width - carried), np.float32)
         states, variances = np.empty((2, n, loop.MOVING))
         innovations = np.empty((n, d))
-        total, sums = 0.0, _Sums(width, self.sharing, precise=size <= FEW_PARAMETERS)
+        total, score, information = 0.0, np.zeros(width), np.zeros((width, width))
+        stretch = summed * self.sharing
         for first in range(0, n, stretch):
             some = slice(first, first + stretch)
-            rows = (mean_rows, mean_targets, variance_rows, variance_targets)
+            count = math.ceil(len(states[some]) / self.sharing)
+            rows = mean_rows[: count * d], variance_rows[: count * loop.D_PAIRS]
             kept = History(*(part[some] for part in history))
-            out = Output(*rows, states[some], variances[some], innovations[some], kept)
+            out = Output(score, *rows, states[some], variances[some], innovations[some], kept)
             total += loop.run_filter(self._series, first, parameters, columns, rules, work, out)
-            blocks = len(out.states)
-            sums.add(mean_rows[: blocks * d], mean_targets, blocks, 0)
-            sums.add(variance_rows[: blocks * pairs], variance_targets, blocks, carried)
-        score, information = sums.score[:size], sums.information[:size, :size]
+            for each in rows:
+                _add_products(each.astype(float) if size <= FEW_PARAMETERS else each, information)
+        score, information = score[:size], information[:size, :size]
+        information *= n / math.ceil(n / self.sharing)
         if not all(np.isfinite(each).all() for each in (total, score, information)):
             total = -math.inf
         return Pass(total, score, information, states, variances, innovations)
@@ -176,23 +175,11 @@ class GaussianFilter:
         return draws
 
 
-class _Sums:
-    """The normal equations of the filter's regressions."""
-
-    def __init__(self, width: int, sharing: int, precise: bool) -> None:
-        self.score, self.information = np.zeros(width), np.zeros((width, width))
-        self.sharing, self.precise = sharing, precise
-
-    def add(self, rows: Array, targets: Array, blocks: int, start: int) -> None:
-        """Columns before `start` do not count."""
-        rows = rows[:, start:].astype(float) if self.precise else rows[:, start:]
-        shared = rows
-        if self.sharing > 1:
-            shared = rows.reshape(blocks, -1, rows.shape[1])[:: self.sharing]
-            shared = shared.reshape(-1, rows.shape[1])
-        with np.errstate(all="ignore"):  # a step too far overflows, and is then halved
-            self.score[start:] += targets[: len(rows)] @ rows
-            self.information[start:, start:] += shared.T @ shared * (len(rows) / len(shared))
+def _add_products(rows: Array, information: Array) -> None:
+    """Of the last parameters, as many as the rows have columns."""
+    first = len(information) - rows.shape[1]
+    with np.errstate(all="ignore"):  # a step too far overflows, and is then halved
+        information[first:, first:] += rows.T @ rows
 
 
 def _is_constant(values: Array) -> bool:
@@ -200,12 +187,19 @@ def _is_constant(values: Array) -> bool:
 
 
 def _room(loop: ModuleType, width: int, keeps_history: bool) -> Memory:
+    def derivatives(rows: int, columns: int) -> Array:
+        return np.zeros((width // loop.TILE, rows, columns, loop.TILE), np.float32)
+
     return Memory(
         mean=np.zeros((1, loop.N)),
         covariance=np.zeros((loop.N, loop.N)),
         diffusion=np.zeros((loop.D, loop.D)),
-        derivatives=np.zeros((loop.ROWS, width)),
-        outputs=np.zeros((loop.D_PAIRS, width)),
+        mean_derivatives=derivatives(loop.N, 1),
+        covariance_derivatives=derivatives(loop.N, loop.N),
+        diffusion_derivatives=derivatives(loop.D, loop.D),
+        drift_gradient=np.zeros((loop.D, width)),
+        diffusion_gradient=np.zeros((loop.D_PAIRS, width)),
+        spreading_gradient=np.zeros((1, width)),
         transition=np.eye(loop.N if keeps_history else 0),
     )
 
@@ -232,10 +226,7 @@ def _kernels(
     for name, present in (("EXPOSURE", exposed), ("MEMORY", memory), ("CENTRE", centred)):
         sizes[name] = size if present else 0
         size += d * present
-    pairs, d_pairs = size * (size + 1) // 2, d * (d + 1) // 2
-    sizes |= {"N": size, "PAIRS": pairs, "D_PAIRS": d_pairs}
-    sizes |= {"COVARIANCE_ROWS": pairs + d_pairs, "STATE_ROWS": size + pairs}
-    sizes["ROWS"] = size + pairs + d_pairs
+    sizes |= {"N": size, "D_PAIRS": d * (d + 1) // 2}
     # Joined into one module, the files share its sizes, and must not import each other.
     texts = [MUTUAL_IMPORT.sub("", (FOLDER / f"{name}.py").read_text("utf-8")) for name in SIZED]
     texts += [f"{name} = {value}" for name, value in sizes.items()]

@@ -15,31 +15,46 @@ from numba.np.arrayobj import populate_array
 
 @intrinsic(prefer_literal=True)
 def vector(typing_context: Any, length: Any) -> Any:
-    return _zeros(length)
+    return zeros(types.float64, (length,), (length,))
 
 
 @intrinsic(prefer_literal=True)
 def matrix(typing_context: Any, rows: Any, columns: Any) -> Any:
-    return _zeros(rows, columns)
+    return zeros(types.float64, (rows, columns), (rows, columns))
 
 
-def _zeros(*sizes: Any) -> Any:
+@intrinsic(prefer_literal=True)
+def matrix_like(typing_context: Any, other: Any, rows: Any, columns: Any) -> Any:
+    """With the kind of entry that the `other` array has."""
+    return zeros(other.dtype, (rows, columns), (other, rows, columns))
+
+
+def zeros(entry: Any, sizes: tuple[Any, ...], parameters: tuple[Any, ...]) -> Any:
+    """The signature and the code of an intrinsic that has these `parameters`."""
     if not all(isinstance(size, types.IntegerLiteral) for size in sizes):
         return None  # numba then tries again with the constants' values
     shape = [size.literal_value for size in sizes]
-    strides = [8 * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-    array_type = types.Array(types.float64, len(shape), "C")
+    kind = types.Array(entry, len(shape), "C")
 
     def allocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def constants(values: list[int]) -> list[Any]:
-            return [context.get_constant(types.intp, value) for value in values]
-
-        count = max(math.prod(shape), 1)
+        stored, count = context.get_data_type(entry), max(math.prod(shape), 1)
         with builder.goto_entry_block():
-            data = builder.alloca(context.get_data_type(types.float64), count)
-        cgutils.memset(builder, data, *constants([8 * count]), 0)
-        array = context.make_array(array_type)(context, builder)
-        populate_array(array, data, constants(shape), constants(strides), 8, meminfo=None)
-        return array._getvalue()
+            data = builder.alloca(stored, count)
+        size = context.get_constant(types.intp, count * context.get_abi_sizeof(stored))
+        cgutils.memset(builder, data, size, 0)
+        return array_at(context, builder, kind, data, shape)
 
-    return array_type(*sizes), allocate
+    return kind(*parameters), allocate
+
+
+def array_at(context: Any, builder: Any, kind: Any, data: Any, shape: list[int]) -> Any:
+    """An array whose shape the compiler knows, so that loops over it unroll."""
+
+    def constants(values: list[int]) -> list[Any]:
+        return [context.get_constant(types.intp, value) for value in values]
+
+    size = context.get_abi_sizeof(context.get_data_type(kind.dtype))
+    strides = [size * math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    array = context.make_array(kind)(context, builder)
+    populate_array(array, data, constants(shape), constants(strides), size, meminfo=None)
+    return array._getvalue()

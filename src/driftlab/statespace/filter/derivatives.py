@@ -1,38 +1,47 @@
-"""The table of derivatives in θ, which goes through every linear map that the state does."""
+"""The derivatives ∂m and ∂P in θ, between two blocks. A tile holds those of several parameters.
+
+The loops run over `first`, the position in θ of a tile's first parameter.
+"""
 
 import math
 
-from driftlab.models.field_kernels import Array, add_gradient, helper
-from driftlab.statespace.filter.matrices import (
-    cholesky,
-    combine_rows,
-    congruence,
-    copy,
-    multiply,
-    multiply_transposed,
-    pair,
-    times_vector,
-)
-from driftlab.statespace.filter.packed import Columns, Memory, Parameters
-from driftlab.statespace.filter.sizes import D_PAIRS, DRIVEN, MOVING, STATE_ROWS, D, N
+from driftlab.models.field_kernels import Array
+from driftlab.statespace.filter.matrices import cholesky, copy, multiply, pair, times_vector
+from driftlab.statespace.filter.moments import diffuse, map_covariance
+from driftlab.statespace.filter.packed import Columns, Memory
+from driftlab.statespace.filter.sizes import D_PAIRS, DRIVEN, D, N
+from driftlab.support.inlining import helper
 from driftlab.support.stack import matrix, vector
-from driftlab.support.tiles import TILE, put_tile
+from driftlab.support.tiles import TILE, take_tile, tile_matrix, tiles_in
 
 
 @helper
-def derivative_map(flow: Array, out: Array) -> None:
-    """∂m ← flow·∂m and ∂P ← flow·∂P·flow′, as weights of the table's rows."""
-    copy(flow, out)
-    congruence(flow, out[N:, N:])
+def derivatives_at(work: Memory, first: int) -> tuple[Array, Array, Array]:
+    """∂m as a column, ∂P and ∂Q."""
+    return (
+        tiles_in(work.mean_derivatives[first // TILE], N, 1),
+        tiles_in(work.covariance_derivatives[first // TILE], N, N),
+        tiles_in(work.diffusion_derivatives[first // TILE], D, D),
+    )
 
 
 @helper
-def map_derivatives(weights: Array, columns: Columns, table: Array) -> None:
-    """Replace ∂m and ∂P by combinations of the rows. Parameters that are not carried have no ∂P."""
-    tile = matrix(STATE_ROWS, TILE)
-    if N > 1:
-        combine_rows(weights[:N, :N], table, 0, columns.carried, tile, table, 0)
-    combine_rows(weights, table, columns.carried, table.shape[1], tile, table, 0)
+def predict_derivatives(
+    half: Array, h: float, drive: float, columns: Columns, work: Memory
+) -> None:
+    """They move for half a step, gain `drive` times the drift's own, and move for the rest."""
+    for first in range(0, columns.width, TILE):
+        dm, dp, dq = derivatives_at(work, first)
+        midway = tile_matrix(N, 1)
+        multiply(half, dm, midway)
+        if first < columns.diffusion:
+            for i in range(D):
+                midway[DRIVEN + i, 0] += drive * take_tile(work.drift_gradient[i], first)
+        multiply(half, midway, dm)
+        if first >= columns.carried:
+            diffuse(half, dq, h, dp)
+        if N == 1:
+            dp[0, 0] += drive * half[0, 0] ** 2 * take_tile(work.spreading_gradient[0], first)
 
 
 @helper
@@ -46,37 +55,42 @@ def extend_transition(flow: Array, work: Memory) -> None:
 @helper
 def transform(flow: Array, columns: Columns, work: Memory, m: Array, p: Array) -> None:
     """Apply a fixed linear map to the state."""
-    before, moved = vector(N), matrix(N, N)
+    before = vector(N)
     for i in range(N):
         before[i] = m[i]
     times_vector(flow, before, m)
-    multiply(flow, p, moved)
-    multiply_transposed(moved, flow, p)
+    map_covariance(flow, p)
     extend_transition(flow, work)
-    weights = matrix(STATE_ROWS, STATE_ROWS)
-    derivative_map(flow, weights)
-    map_derivatives(weights, columns, work.derivatives)
+    for first in range(0, columns.width, TILE):
+        dm, dp, _ = derivatives_at(work, first)
+        moved = tile_matrix(N, 1)
+        multiply(flow, dm, moved)
+        copy(moved, dm)
+        if first >= columns.carried:
+            map_covariance(flow, dp)
 
 
 @helper
 def differentiate_diffusion(q: Array, columns: Columns, work: Memory) -> None:
-    """Put ∂Q in the table's last rows, from the derivatives of the field's outputs."""
-    root, by_output = matrix(D, D), matrix(D_PAIRS, D_PAIRS)
+    """∂Q = ∂σ·σ′ + σ·∂σ′, from the derivatives of the field's outputs. Each moves one row of σ."""
+    root, changes = matrix(D, D), matrix(D_PAIRS, D)
     cholesky(q, vector(D), root)
     for i in range(D):
         for j in range(i + 1):
-            # This output moves only row i of σ, and so only row and column i of σσ′.
-            row_change, change = vector(D), vector(D)
+            row_change = vector(D)
             root_derivative(root, i, j, row_change)
-            times_vector(root, row_change, change)
+            times_vector(root, row_change, changes[pair(i, j)])
+    for first in range(columns.diffusion // TILE * TILE, columns.noise, TILE):
+        one_sided = tile_matrix(D, D)
+        for i in range(D):
+            for j in range(i + 1):
+                output = take_tile(work.diffusion_gradient[pair(i, j)], first)
+                for k in range(D):
+                    one_sided[i, k] += changes[pair(i, j), k] * output
+        dq = derivatives_at(work, first)[2]
+        for i in range(D):
             for k in range(D):
-                by_output[pair(i, k), pair(i, j)] = 2 * change[k] if k == i else change[k]
-    table, outputs, width = work.derivatives, work.outputs, work.outputs.shape[1]
-    tile = matrix(D_PAIRS, TILE)
-    combine_rows(by_output, outputs, columns.varying, width, tile, table, STATE_ROWS)
-    for i in range(D_PAIRS):
-        for column in range(columns.varying, width, TILE):
-            put_tile(vector(TILE), outputs[i], column)
+                dq[i, k] = one_sided[i, k] + one_sided[k, i]
 
 
 @helper
@@ -94,13 +108,3 @@ def root_derivative(root: Array, i: int, j: int, out: Array) -> None:
     for k in range(j + 1, D):
         out[k] = -correlation * root[i, k]
     out[j] = remaining * (1 - correlation**2)
-
-
-@helper
-def add_drift_gradient(
-    model: Parameters, point: Array, centre: Array, weight: float, table: Array
-) -> None:
-    add_gradient(model.drift, point, weight, table[DRIVEN:MOVING])
-    if N == 1:
-        # Under heavy noise the variance tells of the drift too: P changes by 2 Cov(∂b, x).
-        add_gradient(model.drift, point, 2 * weight * (point[0] - centre[0]), table[1:2])

@@ -1,12 +1,12 @@
 """The Gaussian filter.
 
 For each block: predict the state's mean m and covariance P, then condition on what was measured.
-Their derivatives in θ go along, as the rows of one table. docs/likelihood.md has the equations.
+Their derivatives in θ go along. docs/likelihood.md has the equations.
 """
 
 from numba import njit
 
-from driftlab.models.field_kernels import PLAIN, Array, helper
+from driftlab.models.field_kernels import Array
 from driftlab.statespace.filter.matrices import copy
 from driftlab.statespace.filter.packed import (
     CONTINUES,
@@ -20,6 +20,7 @@ from driftlab.statespace.filter.packed import (
 from driftlab.statespace.filter.passage import advance, begin
 from driftlab.statespace.filter.sizes import D, N
 from driftlab.statespace.filter.update import update
+from driftlab.support.inlining import PLAIN, helper
 from driftlab.support.stack import matrix
 
 FARTHEST = 1e4  # in the data's standard deviations

@@ -1,19 +1,12 @@
 """Small matrices for compiled code. Once inlined, their loops have fixed lengths and unroll.
 
-The last argument receives the result. A symmetric matrix may be packed: its lower triangle, row by
-row, as one vector.
+The last argument receives the result. Entries are numbers, or tiles of derivatives.
 """
 
 import math
 
-import numpy as np
-
-from driftlab.models.field_kernels import Array, helper
-from driftlab.support.stack import vector
-from driftlab.support.tiles import TILE, add_tile, put_tile
-
-# Added to each derivative, so that those which fade away never become slow subnormal numbers.
-TINY = 1e-12
+from driftlab.models.field_kernels import Array
+from driftlab.support.inlining import helper
 
 
 @helper
@@ -41,21 +34,21 @@ def add_identity(out: Array) -> None:
 def multiply(a: Array, b: Array, out: Array) -> None:
     for i in range(a.shape[0]):
         for j in range(b.shape[1]):
-            total = 0.0
-            for k in range(a.shape[1]):
+            total = a[i, 0] * b[0, j]
+            for k in range(1, a.shape[1]):
                 total += a[i, k] * b[k, j]
             out[i, j] = total
 
 
 @helper
-def multiply_transposed(a: Array, b: Array, out: Array) -> None:
-    """a b′."""
-    for i in range(a.shape[0]):
-        for j in range(b.shape[0]):
-            total = 0.0
-            for k in range(a.shape[1]):
-                total += a[i, k] * b[j, k]
-            out[i, j] = total
+def symmetric_product(a: Array, b: Array, out: Array) -> None:
+    """a b′, where that is known to be symmetric."""
+    for i in range(len(out)):
+        for j in range(i + 1):
+            total = a[j, 0] * b[i, 0]
+            for k in range(1, a.shape[1]):
+                total += a[j, k] * b[i, k]
+            out[i, j] = out[j, i] = total
 
 
 @helper
@@ -91,39 +84,5 @@ def invert_lower(a: Array, out: Array) -> None:
 
 @helper
 def pair(i: int, j: int) -> int:
-    """The position of entry (i, j) in a packed symmetric matrix."""
-    return max(i, j) * (max(i, j) + 1) // 2 + min(i, j)
-
-
-@helper
-def congruence(a: Array, out: Array) -> None:
-    """The map X ↦ a X a′ between packed matrices, into the top left corner of `out`."""
-    for i in range(a.shape[0]):
-        for j in range(i + 1):
-            for k in range(a.shape[1]):
-                for m in range(k + 1):
-                    mirrored = a[i, m] * a[j, k] if m != k else 0.0
-                    out[pair(i, j), pair(k, m)] = a[i, k] * a[j, m] + mirrored
-
-
-@helper
-def combine_rows(
-    weights: Array, table: Array, start: int, stop: int, tile: Array, out: Array, out_row: int
-) -> None:
-    """Rows of `out` from `out_row` on become weights × the first rows of `table`, even in place.
-
-    Only the columns from `start` to `stop` are touched. Both are multiples of TILE, which is the
-    width of the scratch array `tile`.
-    """
-    tiny = vector(TILE)
-    for lane in range(TILE):
-        tiny[lane] = TINY
-    for column in range(start, stop, TILE):
-        for i in range(weights.shape[0]):
-            total = vector(TILE)
-            put_tile(tiny, total, 0)
-            for k in range(weights.shape[1]):
-                add_tile(weights[i, k], table[k], column, total)
-            put_tile(total, tile[i], 0)
-        for i in range(weights.shape[0]):
-            put_tile(tile[i], out[np.uint64(out_row + i)], column)
+    """The position of entry (i, j) in a lower triangle that is listed row by row."""
+    return i * (i + 1) // 2 + j

@@ -38,13 +38,14 @@ class Columns(NamedTuple):
     noise: int
     memory: int
     first_law: int
-    varying: int  # the first of the tile in which the diffusion's start
-    carried: int  # from this one on, the covariance's dependence on a parameter is followed
+    width: int  # the length of θ, in whole tiles
+    carried: int  # the first of the tile from which on P's dependence on θ is followed
 
 
 class Rules(NamedTuple):
     nodes: Array  # rows of a weight for the drift, one for the diffusion, and a standard point
     outlier: float  # in standard deviations: a larger innovation loses weight
+    sharing: int  # the information is summed over one block in so many
 
 
 class Memory(NamedTuple):
@@ -53,9 +54,27 @@ class Memory(NamedTuple):
     mean: Array  # (1, n)
     covariance: Array  # (n, n)
     diffusion: Array  # (d, d): σσ′ during the last step
-    derivatives: Array  # a column per parameter; rows for the mean, the covariance and one more
-    outputs: Array  # as wide: the derivatives of the diffusion field's outputs
+    # The derivatives of those three, each with shape (tiles, rows, columns, TILE).
+    mean_derivatives: Array
+    covariance_derivatives: Array
+    diffusion_derivatives: Array
+    # Means over the nodes of one step, with a column for each parameter.
+    drift_gradient: Array  # a row for each output
+    diffusion_gradient: Array  # likewise
+    spreading_gradient: Array  # in one dimension, of 2 Cov(b, x): the drift's effect on P
     transition: Array  # (n, n): the state's linear map since the last block; empty if not wanted
+
+
+class Conditioning(NamedTuple):
+    """What the derivatives need of one block's update. Σ is the covariance of the innovation."""
+
+    gain: Array  # (n, d)
+    pull: Array  # (d,): Σ⁻¹ times the innovation
+    whiten: Array  # (d, d): the inverse of a root of Σ, or 0 if the block does not count
+    by_mean: Array  # (1, d): the slope of its log-likelihood in the predicted measurement
+    by_variance: Array  # (d, d): and in Σ
+    blurs: Array  # (d, d): the multiple of each entry of Q that R loses
+    by_noise: Array  # (d,): the slope of R's diagonal in the noise parameters
 
 
 class History(NamedTuple):
@@ -71,12 +90,11 @@ class History(NamedTuple):
 
 
 class Output(NamedTuple):
-    """Regressions whose normal equations hold the score and the Fisher information."""
+    """Of a stretch of blocks. The information is rows′·rows, for both kinds of row."""
 
-    mean_rows: Array  # (blocks × d, columns)
-    mean_targets: Array
-    variance_rows: Array  # (blocks × d(d + 1)/2, columns)
-    variance_targets: Array
+    score: Array  # is added to
+    mean_rows: Array  # (summed blocks × d, width)
+    variance_rows: Array  # (summed blocks × d(d + 1)/2, the columns that are carried)
     states: Array  # (blocks, size): the mean, given the blocks so far
     variances: Array  # (blocks, size); negative where blur outweighs noise
     innovations: Array  # (blocks, d), whitened; NaN where a track starts

@@ -2,13 +2,19 @@
 
 import math
 
-from driftlab.models.field_kernels import Array, add_gradient, helper
-from driftlab.statespace.filter.derivatives import differentiate_diffusion, transform
-from driftlab.statespace.filter.matrices import add_identity, copy, pair
+from driftlab.models.field_kernels import Array
+from driftlab.statespace.filter.derivatives import (
+    derivatives_at,
+    differentiate_diffusion,
+    transform,
+)
+from driftlab.statespace.filter.matrices import add_identity, copy
 from driftlab.statespace.filter.packed import FIRST, Columns, Memory, Parameters, Rules, Series
 from driftlab.statespace.filter.prediction import add_diffusion, predict
 from driftlab.statespace.filter.sizes import CENTRE, EXPOSURE, INPUTS, MEMORY, MOVING, D, N
+from driftlab.support.inlining import helper
 from driftlab.support.stack import matrix, vector
+from driftlab.support.tiles import TILE, tile_matrix, unit_tile
 
 EXPOSURE_SUBSTEPS = 2  # with which Simpson's rule has the variance of a mean position to 0.3%
 UNKNOWN = 1e6  # the variance of a track's centre, for data of variance 1
@@ -75,18 +81,19 @@ def fade(
     for i in range(D):
         decay[MEMORY + i, MEMORY + i] = math.exp(-math.exp(model.memory[1, i]) * step)
     transform(decay, columns, work, m, p)
-    table = work.derivatives
     for i in range(D):
-        entry, by_variance, by_rate = MEMORY + i, columns.memory + i, columns.memory + D + i
+        entry = MEMORY + i
         log_slope = -math.exp(model.memory[1, i]) * step  # of the decay, in the log rate
         kept, variance = decay[entry, entry] ** 2, model.memory[0, i]
-        table[entry, by_rate] += log_slope * m[entry]
-        for k in range(N):
-            table[N + pair(entry, k), by_rate] += log_slope * p[entry, k]
-        table[N + pair(entry, entry), by_rate] += log_slope * (
-            p[entry, entry] - 2 * kept * variance
-        )
-        table[N + pair(entry, entry), by_variance] += 1 - kept
+        for first in range(columns.memory // TILE * TILE, columns.first_law, TILE):
+            dm, dp, _ = derivatives_at(work, first)
+            dvariance = unit_tile(columns.memory + i - first)
+            dlog_decay = log_slope * unit_tile(columns.memory + D + i - first)
+            dm[entry, 0] += m[entry] * dlog_decay
+            for k in range(N):
+                dp[entry, k] += p[entry, k] * dlog_decay
+                dp[k, entry] += p[k, entry] * dlog_decay
+            dp[entry, entry] += (1 - kept) * dvariance - 2 * kept * variance * dlog_decay
         p[entry, entry] += (1 - kept) * variance
 
 
@@ -108,8 +115,6 @@ def begin(
     q: Array,
 ) -> None:
     """The law of a track's first state, before its first block is seen."""
-    table = work.derivatives
-    table[:] = 0.0
     copy(matrix(N, N), p)
     copy(matrix(D, D), q)
     for i in range(N):
@@ -120,19 +125,30 @@ def begin(
     for i in range(MOVING):
         m[i], p[i, i] = law[0, i], law[1, i]
         point[i] = series.values[k, i] if i < D else m[i]
-        if is_fitted:
-            table[i, columns.first_law + i] = 1.0
-            table[N + pair(i, i), columns.first_law + MOVING + i] = 1.0
     for j in range(INPUTS - MOVING):
         point[MOVING + j] = series.covariates[k, j]
     for i in range(D):
         if MEMORY:
             p[MEMORY + i, MEMORY + i] = model.memory[0, i]
-            table[N + pair(MEMORY + i, MEMORY + i), columns.memory + i] = 1.0
         if CENTRE:
             p[CENTRE + i, CENTRE + i] = UNKNOWN
+    begin_derivatives(is_fitted, columns, work)
     if EXPOSURE:
         reset_exposure(1.0, columns, work, m, p)
-    add_diffusion(model, point, 1.0, q)
-    add_gradient(model.diffusion, point, 1.0, work.outputs[:, columns.diffusion :])
+    add_diffusion(model, point, 1.0, columns, work, q)
     differentiate_diffusion(q, columns, work)
+
+
+@helper
+def begin_derivatives(is_fitted: bool, columns: Columns, work: Memory) -> None:
+    for first in range(0, columns.width, TILE):
+        dm, dp, _ = derivatives_at(work, first)
+        copy(tile_matrix(N, 1), dm)
+        copy(tile_matrix(N, N), dp)
+        if is_fitted:
+            for i in range(MOVING):
+                dm[i, 0] = unit_tile(columns.first_law + i - first)
+                dp[i, i] = unit_tile(columns.first_law + MOVING + i - first)
+        if MEMORY:
+            for i in range(D):
+                dp[MEMORY + i, MEMORY + i] = unit_tile(columns.memory + i - first)

@@ -2,39 +2,26 @@
 
 import math
 
-from driftlab.models.field_kernels import Array, add_gradient, field_value, helper, triangular_root
+from driftlab.models.field_kernels import Array, add_gradient, field_value, triangular_root
 from driftlab.statespace.filter.derivatives import (
-    add_drift_gradient,
-    derivative_map,
     differentiate_diffusion,
     extend_transition,
-    map_derivatives,
+    predict_derivatives,
 )
 from driftlab.statespace.filter.matrices import (
     add,
     add_identity,
     cholesky,
-    congruence,
     copy,
     invert_lower,
     multiply,
-    multiply_transposed,
-    pair,
+    symmetric_product,
     times_vector,
 )
+from driftlab.statespace.filter.moments import diffuse
 from driftlab.statespace.filter.packed import Columns, Memory, Parameters, Rules
-from driftlab.statespace.filter.sizes import (
-    D_PAIRS,
-    DRIVEN,
-    EXPOSURE,
-    INPUTS,
-    MOVING,
-    PAIRS,
-    ROWS,
-    STATE_ROWS,
-    D,
-    N,
-)
+from driftlab.statespace.filter.sizes import D_PAIRS, DRIVEN, EXPOSURE, INPUTS, MOVING, D, N
+from driftlab.support.inlining import helper
 from driftlab.support.stack import matrix, vector
 
 STIFFEST = 2.0  # h times the fastest rate, beyond which a Runge–Kutta step would be unstable
@@ -64,7 +51,6 @@ def predict(
     flow_at(model, z, slopes[0])
     for i in range(MOVING):
         centre[i] = m[i] + h / 2 * slopes[0, i]
-    flow_at(model, centre, slopes[1])
     spread, whiten = matrix(MOVING, MOVING), matrix(MOVING, MOVING)
     spread_at_midpoint(p, q, h, spread)
     invert_lower(spread, whiten)
@@ -78,43 +64,28 @@ def predict(
         node = rules.nodes[index]
         place_node(centre, spread, node, point)
         if node[1]:
-            add_diffusion(model, point, node[1], q)
-        if index:
-            flow_at(model, point, flow)
-            for i in range(MOVING):
-                correction[i] += node[0] * (flow[i] - slopes[1, i])
-                for j in range(MOVING):
-                    stein[i, j] += node[0] * flow[i] * node[2 + j]
-    jacobian, half, full = matrix(N, N), matrix(N, N), matrix(N, N)
+            add_diffusion(model, point, node[1], columns, work, q)
+        flow_at(model, point, flow)
+        if node[0]:
+            add_drift_gradient(model, point, centre, node[0], work)
+        for i in range(MOVING):
+            if index == 0:
+                slopes[1, i] = flow[i]
+            correction[i] += node[0] * (flow[i] - slopes[1, i])
+            for j in range(MOVING):
+                stein[i, j] += node[0] * flow[i] * node[2 + j]
+    jacobian, half = matrix(N, N), matrix(N, N)
     multiply(stein, whiten, jacobian)
     if EXPOSURE and window:
         for i in range(D):
             jacobian[EXPOSURE + i, i] = 1 / window
     slowing = half_flow(jacobian, h, half)
-    multiply(half, half, full)
-    extend_transition(full, work)
+    for _ in range(2):
+        extend_transition(half, work)
 
-    # The derivatives move for half a step, gain the drift's own, and move for the other half.
-    # The diffusion adds h(Q + 4AQA′ + FQF′)/6, by Simpson's rule.
-    table, weights = work.derivatives, matrix(STATE_ROWS, ROWS)
-    derivative_map(half, weights)
-    map_derivatives(weights[:, :STATE_ROWS], columns, table)
-    for index in range(len(rules.nodes)):
-        node = rules.nodes[index]
-        place_node(centre, spread, node, point)
-        if node[0]:
-            add_drift_gradient(model, point, centre, slowing * h * node[0], table)
-        if node[1]:
-            add_gradient(model.diffusion, point, node[1], work.outputs[:, columns.diffusion :])
+    diffuse(half, q, h, p)
     differentiate_diffusion(q, columns, work)
-    noise_map = weights[N:, STATE_ROWS:]
-    simpson(half, full, h, noise_map)
-    map_derivatives(weights, columns, table)
-
-    moved = matrix(N, N)
-    multiply(full, p, moved)
-    multiply_transposed(moved, full, p)
-    add_packed(noise_map, q, p)
+    predict_derivatives(half, h, slowing * h, columns, work)
     runge_kutta(model, z, slowing * h, slopes, correction, covariates[1:])
     if EXPOSURE and window:
         for i in range(D):
@@ -133,12 +104,26 @@ def flow_at(model: Parameters, z: Array, out: Array) -> None:
 
 
 @helper
-def add_diffusion(model: Parameters, z: Array, weight: float, q: Array) -> None:
-    """Add weight × σσ′ at z to q."""
+def add_drift_gradient(
+    model: Parameters, z: Array, centre: Array, weight: float, work: Memory
+) -> None:
+    """After `flow_at` the same z."""
+    add_gradient(model.drift, z, weight, work.drift_gradient[:D])
+    if N == 1:
+        # Under heavy noise the variance tells of the drift too.
+        add_gradient(model.drift, z, 2 * weight * (z[0] - centre[0]), work.spreading_gradient[:1])
+
+
+@helper
+def add_diffusion(
+    model: Parameters, z: Array, weight: float, columns: Columns, work: Memory, q: Array
+) -> None:
+    """Add weight × σσ′ at z to q, and as much of the field's gradient."""
     entries, root, product = vector(D_PAIRS), matrix(D, D), matrix(D, D)
     field_value(model.diffusion, z, entries)
+    add_gradient(model.diffusion, z, weight, work.diffusion_gradient[:D_PAIRS, columns.diffusion :])
     triangular_root(entries, root)
-    multiply_transposed(root, root, product)
+    symmetric_product(root, root, product)
     add(weight, product, q)
 
 
@@ -210,29 +195,3 @@ def runge_kutta(
     for i in range(MOVING):
         mean_slope = (slopes[0, i] + 2 * (slopes[1, i] + slopes[2, i]) + slopes[3, i]) / 6
         z[i] += h * (mean_slope + correction[i])
-
-
-@helper
-def simpson(half: Array, full: Array, h: float, out: Array) -> None:
-    """The map from Q to the covariance that it adds during a step."""
-    early, midway = matrix(PAIRS, D_PAIRS), matrix(PAIRS, D_PAIRS)
-    congruence(full[:, DRIVEN:MOVING], early)
-    congruence(half[:, DRIVEN:MOVING], midway)
-    add(h / 6, early, out)
-    add(4 * h / 6, midway, out)
-    for i in range(D):
-        for j in range(i + 1):
-            out[pair(DRIVEN + i, DRIVEN + j), pair(i, j)] += h / 6
-
-
-@helper
-def add_packed(weights: Array, q: Array, out: Array) -> None:
-    """Add the symmetric matrix that `weights` makes of q."""
-    packed, added = vector(D_PAIRS), vector(PAIRS)
-    for i in range(D):
-        for j in range(i + 1):
-            packed[pair(i, j)] = q[i, j]
-    times_vector(weights, packed, added)
-    for i in range(N):
-        for j in range(N):
-            out[i, j] += added[pair(i, j)]

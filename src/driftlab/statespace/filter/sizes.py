@@ -8,8 +8,4 @@ N = 1  # all entries
 DRIVEN = 0  # the first entry on which the drift and the diffusion act
 EXPOSURE = MEMORY = CENTRE = 0  # where each starts, or 0 if it is absent
 INPUTS = 1  # of a field: what moves, then the covariates
-# The table's rows are ∂m, then ∂P packed, then ∂Q while predicting or ∂R while updating.
-PAIRS = D_PAIRS = 1
-STATE_ROWS = 2  # N + PAIRS
-COVARIANCE_ROWS = 2  # PAIRS + D_PAIRS
-ROWS = 3  # N + PAIRS + D_PAIRS
+D_PAIRS = 1  # the entries in a triangle of a D × D matrix
