@@ -62,7 +62,7 @@ def timed_observations(
         raise InputError(f"times: must be in order within a track, but entry {position} is not")
     if not within.any():
         raise InputError("too few points to identify a drift: no track has two")
-    steps = steps[within]
+    steps = steps if within.all() else steps[within]
     if not steps.any():
         raise InputError("times: within each track they are all equal")
     if np.ptp(steps) <= EVEN_TOLERANCE * steps.mean():

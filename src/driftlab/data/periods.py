@@ -44,11 +44,11 @@ def recognise(values: Array, bounds: Array) -> float | None:
     steps = np.diff(values)
     steps[bounds[1:-1] - 1] = np.nan
     extent = np.fmax.reduce(values) - np.fmin.reduce(values)
-    lengths = np.abs(steps)
-    crossings = np.count_nonzero(lengths > (1 - LONG_STEP) * extent)
+    long = np.abs(steps[(steps > LONG_STEP * extent) | (steps < -LONG_STEP * extent)])
+    crossings = np.count_nonzero(long > (1 - LONG_STEP) * extent)
     if crossings < LEAST_CROSSINGS:
         return None
-    if np.count_nonzero(lengths > LONG_STEP * extent) - crossings > DOUBTFUL_SHARE * crossings:
+    if len(long) - crossings > DOUBTFUL_SHARE * crossings:
         return None
     levels = np.unique(values[~np.isnan(values)])
     if len(levels) < LEAST_LEVELS:

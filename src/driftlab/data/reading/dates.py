@@ -96,8 +96,8 @@ def _compact(table: Table, column: Column, numbers: Array) -> Array | None:
     called_date = column.is_called("date|datum")
     spelling = find_spelling(present, called_date)
     if spelling is None:
-        as_long_as_a_date = len(present) > 1 and 1e6 <= np.median(present) < 1e8
-        if called_date and as_long_as_a_date and np.ptp(np.diff(np.sort(present))) > 0:
+        looks_dated = called_date and len(present) > 1 and 1e6 <= np.median(present) < 1e8
+        if looks_dated and np.ptp(np.diff(np.sort(present))) > 0:
             raise InputError(f"the dates in {column} are not YYYYMMDD: write them as 2020-01-31")
         return None
     seconds = spelling.seconds(numbers)

@@ -1,6 +1,5 @@
 """From delimited text to a table whose rows remember their lines."""
 
-import io
 import re
 import warnings
 from functools import partial
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from driftlab.data.reading.body import Body
 from driftlab.data.reading.layout import Layout, find_layout, refuse_other_table
 from driftlab.data.reading.options import ReadOptions
 from driftlab.data.reading.shape import (
@@ -49,13 +49,13 @@ def parse_text(text: str, options: ReadOptions) -> Table:
         raise InputError(f"the limit is {MAX_COLUMNS} columns: save a long series as a column")
     notes = [_describe(layout)]
     preamble = head[: layout.first]
-    body = text[sum(len(line) + 1 for line in preamble) :]
+    body = Body(text, min(sum(len(line) + 1 for line in preamble), len(text)))
     _refuse_cut_row(body, shape)
     end = _end_of_table(body, shape)
-    body, footer = body[:end], body[end:].split("\n")
+    body, footer = Body(text[:end], body.start), text[end:].split("\n")
     if prose := sum(map(has_content, footer)):
         notes.append(f"Left out {prose} line(s) of text or totals at the end.")
-    if not body.endswith("\n"):
+    if not body.text.endswith("\n", body.start):
         notes.append("The last line has no line end: check that the file is not cut short.")
 
     others = _other_lines(body, preamble, shape)
@@ -63,7 +63,8 @@ def parse_text(text: str, options: ReadOptions) -> Table:
         content, frame = _parse(body, others, layout)
     except _TooManyFields:
         # Some rows are too long. This slower path is for spare separators and lines of prose.
-        body = re.sub(rf"[{shape.separator} ]+$", "", body, flags=re.MULTILINE)
+        spare = re.compile(rf"[{shape.separator} ]+$", re.MULTILINE)
+        body = Body(spare.sub("", body.text[body.start :]))
         others |= _long_lines(body, layout)
         content, frame = _parse(body, others, layout)
     rows = np.arange(layout.first + 1, layout.first + 1 + len(frame) + len(others))
@@ -78,10 +79,10 @@ def parse_text(text: str, options: ReadOptions) -> Table:
     ]
     table = Table(columns, rows, options, notes, layout.decimal)
     table.reread = partial(_as_written, content, layout)
-    if b'"' in content and len(frame) < content.count(b"\n"):
+    if content.has('"') and len(frame) < content.occurrences("\n"):
         _refuse_swallowed_rows(table, shape)
     elif len(short := np.flatnonzero(frame[layout.width - 1].isna())):
-        _check_short_rows(table, layout, content.split(b"\n"), short)
+        _check_short_rows(table, layout, content.lines(), short)
     set_ends = sorted(i + layout.first + 1 for i, line in others.items() if line.strip() == "&")
     apply_headers(table, "\n".join([*preamble, *others.values()]), set_ends)
     return table
@@ -100,13 +101,13 @@ def _head(text: str) -> list[str]:
     return lines
 
 
-def _end_of_table(body: str, shape: Shape) -> int:
+def _end_of_table(body: Body, shape: Shape) -> int:
     """Where the text and totals after the last row of data begin."""
-    end = len(body)
+    end = len(body.text)
     after: list[str] = []
-    while end:
-        start = body.rfind("\n", 0, end - 1) + 1
-        line = body[start:end].rstrip("\n")
+    while end > body.start:
+        start = body.line_start(end - 1)
+        line = body.text[start:end].rstrip("\n")
         if shape.is_data(line) and not _is_total(line, body, shape):
             break
         after.append(line)
@@ -117,17 +118,18 @@ def _end_of_table(body: str, shape: Shape) -> int:
         if not (shape.is_flawed(line) or shape.is_valueless(line)):
             break
         end += len(line) + 1
-    return min(end, len(body))
+    return min(end, len(body.text))
 
 
-def _is_total(line: str, body: str, shape: Shape) -> bool:
+def _is_total(line: str, body: Body, shape: Shape) -> bool:
     """A row labelled "Total" or "Max", unless other rows or the user make that a track's name."""
     label = split(line, shape.separator)[0]
-    return bool(SUMMARY.fullmatch(label)) and not shape.options.track and body.count(label) == 1
+    is_summary = bool(SUMMARY.fullmatch(label)) and not shape.options.track
+    return is_summary and body.occurrences(label) == 1
 
 
-def _refuse_cut_row(body: str, shape: Shape) -> None:
-    line = body[body.rfind("\n") + 1 :]
+def _refuse_cut_row(body: Body, shape: Shape) -> None:
+    line = body.text[body.line_start(len(body.text)) :]
     if not has_content(line) or shape.ragged:
         return
     starts_as_data = re.fullmatch(r"[-\d/:. T]+", line) or shape.is_data(line)
@@ -138,15 +140,14 @@ def _refuse_cut_row(body: str, shape: Shape) -> None:
         raise InputError(f"it is cut short: its last line is only {line[:60]!r}")
 
 
-def _other_lines(body: str, preamble: list[str], shape: Shape) -> dict[int, str]:
+def _other_lines(body: Body, preamble: list[str], shape: Shape) -> dict[int, str]:
     """Comments among the rows, and the header again with any prose before it, by line."""
     worded = [line for line in preamble if re.search(r"[^\W\d]", line)]
-    headers = {line for line in worded[-4:] if f"\n{line}\n" in body}
-    # A search for one character is far quicker than a search for two.
-    marked = any(mark in body for mark in COMMENT_MARKS) or ("/" in body and "//" in body)
+    headers = {line for line in worded[-4:] if _recurs(line, body)}
+    marked = any(map(body.has, COMMENT_MARKS)) or (body.has("/") and body.has("//"))
     if not headers and not marked:
         return {}
-    lines = body.split("\n")
+    lines = body.lines()
     marked_lines = compress(enumerate(lines), map(COMMENT.match, lines))
     others = {i: line for i, line in marked_lines if not shape.is_data(line)}
     for i in [i for i, line in enumerate(lines) if line in headers]:
@@ -156,10 +157,16 @@ def _other_lines(body: str, preamble: list[str], shape: Shape) -> dict[int, str]
     return dict(sorted(others.items()))
 
 
-def _long_lines(body: str, layout: Layout) -> dict[int, str]:
+def _recurs(line: str, body: Body) -> bool:
+    """A search for one character is far quicker than one for several, and numbers lack letters."""
+    letter = max(filter(str.isalpha, line), default="\n")
+    return body.has(letter) and body.has(f"\n{line}\n")
+
+
+def _long_lines(body: Body, layout: Layout) -> dict[int, str]:
     """Lines of prose, such as a program's warnings. Any other line that is too long is refused."""
     shape, prose = layout.shape, {}
-    for i, line in enumerate(body.split("\n")):
+    for i, line in enumerate(body.lines()):
         fields = len(line.split()) if shape.separator == " " else line.count(shape.separator) + 1
         if fields <= layout.width or (fields := len(split(line, shape.separator))) <= layout.width:
             continue
@@ -169,28 +176,27 @@ def _long_lines(body: str, layout: Layout) -> dict[int, str]:
     return prose
 
 
-def _parse(body: str, others: dict[int, str], layout: Layout) -> tuple[bytes, pd.DataFrame]:
+def _parse(body: Body, others: dict[int, str], layout: Layout) -> tuple[Body, pd.DataFrame]:
     if others:
-        body = "\n".join(line for i, line in enumerate(body.split("\n")) if i not in others)
-    content = body.encode()
+        body = Body("\n".join(line for i, line in enumerate(body.lines()) if i not in others))
     commas = layout.decimal == "comma"
     if commas and layout.shape.separator == ",":
         # Between quotes, 1.234 may be a thousand: such columns are read cell by cell.
-        return content, _read_csv(content, layout, dtype=str)
-    return content, _read_csv(content, layout, decimal="," if commas else ".")
+        return body, _read_csv(body, layout, dtype=str)
+    return body, _read_csv(body, layout, decimal="," if commas else ".")
 
 
-def _as_written(content: bytes, layout: Layout, number: int) -> pd.Series:
+def _as_written(content: Body, layout: Layout, number: int) -> pd.Series:
     return _read_csv(content, layout, usecols=[number - 1], dtype=str, na_filter=False).iloc[:, 0]
 
 
-def _read_csv(content: bytes, layout: Layout, **settings: Any) -> pd.DataFrame:
+def _read_csv(content: Body, layout: Layout, **settings: Any) -> pd.DataFrame:
     separator = layout.shape.separator
     with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         try:
             return pd.read_csv(
-                io.BytesIO(content),
+                content.open(),
                 sep=r"\s+" if separator == " " else separator,
                 names=range(layout.width),
                 index_col=False,
@@ -215,9 +221,9 @@ def _refuse_swallowed_rows(table: Table, shape: Shape) -> None:
                 raise InputError(f"a quote in row {row} is not closed on that row")
 
 
-def _check_short_rows(table: Table, layout: Layout, lines: list[bytes], suspects: Array) -> None:
+def _check_short_rows(table: Table, layout: Layout, lines: list[str], suspects: Array) -> None:
     table.blank = np.zeros(len(table.rows), dtype=bool)
-    table.blank[suspects] = [not lines[i].strip(b" ") for i in suspects]
+    table.blank[suspects] = [not lines[i].strip(" ") for i in suspects]
     if layout.shape.separator == " " and not layout.shape.ragged:
         short = [i for i in suspects if 0 < len(lines[i].split()) < layout.width]
         if short and layout.width > 2:

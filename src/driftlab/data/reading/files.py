@@ -60,12 +60,12 @@ def read_table(path: Path, options: ReadOptions) -> Table:
 def _content(path: Path) -> bytes:
     """The bytes of the file, decompressed."""
     too_large = f"the limit is {MAX_BYTES / 1e9:g} GB: pass an array to driftlab.fit"
-    if path.stat().st_size > MAX_BYTES:
+    if (stored := path.stat().st_size) > MAX_BYTES:
         raise InputError(too_large)
     chunks: list[bytes] = []
     size = 0
     with _intact(path.suffix), get_handle(path, "rb", compression="infer", is_text=False) as file:
-        while size <= MAX_BYTES and (chunk := file.handle.read(CHUNK_BYTES)):
+        while size <= MAX_BYTES and (chunk := file.handle.read(max(stored, CHUNK_BYTES))):
             chunks.append(chunk)
             size += len(chunk)
     if size > MAX_BYTES:

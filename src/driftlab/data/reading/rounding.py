@@ -15,7 +15,7 @@ def unrounded(stamps: Array, within: Array, values: Array) -> Array | None:
     `within` tells for each step whether it stays in one track.
     """
     steps = np.diff(stamps)
-    inner = steps[within]
+    inner = steps if within.all() else steps[within]
     if not len(inner) or np.ptp(inner) <= EVEN_TOLERANCE * inner.mean():
         return None
     grain, usual = _grain(stamps, inner), np.median(inner)

@@ -39,8 +39,9 @@ def arrange(table: Table, roles: Roles, values: Array, options: ReadOptions) -> 
         values = _without_times_row(table, values).T
 
     clock, dated, backward = roles.frame or roles.time, False, False
-    stamps = np.arange(len(values), dtype=float)
-    if clock is not None:
+    if clock is None:
+        stamps = np.arange(len(values), dtype=float)
+    else:
         stamps, dated = read_times(table, clock)
         backward = _runs_backward(table, clock, options)
         stamps = -stamps if backward else stamps
