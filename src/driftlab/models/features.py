@@ -27,10 +27,9 @@ class Curve:
     functions: Array  # (count, B-splines)
 
     def __call__(self, z: Array) -> Array:
-        """With shape (n, count). For many functions a matrix product is the quickest."""
-        return (
-            SplineField.zero((self.axis,), 1).design(z @ self.direction[:, None]) @ self.functions.T
-        )
+        """With shape (count, n). For many functions a matrix product is the quickest."""
+        design = SplineField.zero((self.axis,), 1).design(z @ self.direction[:, None])
+        return self.functions.astype(np.float32) @ design.astype(np.float32).T
 
     def in_units(self, inputs: Affine) -> Self:
         direction = self.direction / inputs.scale

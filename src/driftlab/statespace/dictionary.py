@@ -100,14 +100,18 @@ class Dictionary:
     def factors(self) -> Array:
         return np.vstack([group.factors for group in self.groups])
 
-    def columns(self, z: Array, factors: Array) -> Array:
-        """These terms at each state, with shape (terms, n) and in single precision."""
-        values = [np.ones((len(z), 1)), *(curve(z) for curve in self.curves)]
-        functions = np.hstack(values, dtype=np.float32).T.copy()
-        columns = functions[factors[:, 0]]
-        for further in factors.T[1:]:
-            needed = np.flatnonzero(further != ONE)
-            columns[needed] *= functions[further[needed]]
+    def columns(self, z: Array, factors: Array, weights: Array) -> Array:
+        """These terms at each state, times its weight: shape (terms, n), in single precision."""
+        values = [np.ones((1, len(z))), *(curve(z) for curve in self.curves)]
+        functions = np.vstack(values, dtype=np.float32)
+        weighted = functions * weights.astype(np.float32)
+        columns = np.empty((len(factors), len(z)), np.float32)
+        # A term at a time stays in the processor's cache.
+        for column, (first, second, *further) in zip(columns, factors.tolist()):
+            np.multiply(weighted[first], functions[second], out=column)
+            for factor in further:
+                if factor != ONE:
+                    column *= functions[factor]
         return columns
 
     def field(self, factors: Sequence[Array], coefficients: Sequence[Array]) -> FeatureField:

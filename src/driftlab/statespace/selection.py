@@ -45,7 +45,8 @@ class Search:
     """For one output, in units in which an amplitude of 1 is large."""
 
     groups: Sequence[Group]
-    information: Array  # H, over all the groups' terms in order
+    gram: Array  # over all the groups' terms in order. It is large, and all outputs share it
+    scale: float  # H = scale × gram
     pull: Array  # η
     required: Collection[int]
 
@@ -73,7 +74,8 @@ class Search:
         columns = np.concatenate([np.empty(0, dtype=int), *spans])
         amplitudes = [chosen[group].amplitude for group in sorted(chosen)]
         sd = np.sqrt(self._variances[columns]) * np.repeat(amplitudes, list(map(len, spans)))
-        precision = np.eye(len(sd)) + sd[:, None] * self.information[np.ix_(columns, columns)] * sd
+        information = self.scale * self.gram[np.ix_(columns, columns)]
+        precision = np.eye(len(sd)) + sd[:, None] * information * sd
         covariance = sd[:, None] * np.linalg.inv(precision) * sd
         mean = covariance @ self.pull[columns]
         log_evidence = (mean @ self.pull[columns] - np.linalg.slogdet(precision)[1]) / 2
@@ -112,8 +114,8 @@ class Search:
 
     def _judge(self, group: int, given: Gaussian) -> Verdict:
         own = slice(*self._bounds[group : group + 2])
-        sd, across = np.sqrt(self._variances[own]), self.information[own][:, given.columns]
-        information = self.information[own, own] - across @ given.covariance @ across.T
+        sd, across = np.sqrt(self._variances[own]), self.scale * self.gram[own, given.columns]
+        information = self.scale * self.gram[own, own] - across @ given.covariance @ across.T
         strengths, axes = np.linalg.eigh(sd[:, None] * information * sd)
         along = (sd * (self.pull[own] - across @ given.mean)) @ axes
         evidence = _log_evidence(strengths.clip(0), along**2).sum(axis=0)
@@ -126,8 +128,9 @@ class Search:
 
         A group's terms are taken as orthogonal, which they are where the inputs are independent.
         """
-        across = self.information[given.columns].T
-        diagonal = self.information.diagonal() - np.sum(across @ given.covariance * across, axis=1)
+        across = self.scale * self.gram[given.columns].T
+        explained = np.sum(across @ given.covariance * across, axis=1)
+        diagonal = self.scale * self.gram.diagonal() - explained
         strengths = self._variances * diagonal.clip(0)
         squares = self._variances * (self.pull - across @ given.mean) ** 2
         gains = np.outer(strengths, AMPLITUDES**2)

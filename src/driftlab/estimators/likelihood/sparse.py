@@ -6,7 +6,7 @@ are a plain regression on the filtered states, and that is quick to search.
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -27,6 +27,7 @@ from driftlab.support.arrays import Array, thin
 ROW_SPAN = 0.25  # in relaxation times
 LEAST_ROWS = 2**13
 ROWS_AT_A_TIME = 4096
+NO_GRAM = np.empty((0, 0))
 INDEX_ROWS = 2**15
 PRICE_OF_A_WEIGHT = 2.5  # in log odds, for each weight of an index that the data has set
 WILD = 4.0  # innovations are cut off at so many standard deviations
@@ -100,7 +101,7 @@ def free_family(
             log_odds = math.log(KIND_ODDS) - PRICE_OF_A_WEIGHT * weights
             extended = extended.with_index(direction, states, log_odds)
     if extended is not dictionary:
-        normal = NormalEquations.of(extended, drift_rows)
+        normal = NormalEquations.of(extended, drift_rows, normal.gram)
         searches = [normal.search(j, units[j], own[j]) for j in range(d)]
         choices = [
             max(search.best(), before, key=search.log_evidence)
@@ -159,24 +160,25 @@ class NormalEquations:
     moments: Array  # (terms, outputs)
 
     @classmethod
-    def of(cls, dictionary: Dictionary, rows: Regression) -> "NormalEquations":
-        factors = dictionary.factors
+    def of(cls, dictionary: Dictionary, rows: Regression, known: Array = NO_GRAM) -> Self:
+        """`known` is the Gram matrix of the dictionary's first terms."""
+        factors, old = dictionary.factors, len(known)
         gram = np.zeros((len(factors), len(factors)))
         moments = np.zeros((len(factors), len(rows.variances)))
-        root = np.sqrt(rows.weights).astype(np.float32)
+        root = np.sqrt(rows.weights)
         targets = (root[:, None] * (rows.fitted + rows.residuals)).astype(np.float32)
         for first in range(0, len(rows.z), ROWS_AT_A_TIME):
             chunk = slice(first, first + ROWS_AT_A_TIME)
-            columns = dictionary.columns(rows.z[chunk], factors)
-            columns *= root[chunk]
-            gram += columns @ columns.T
+            columns = dictionary.columns(rows.z[chunk], factors, root[chunk])
+            gram[old:] += columns[old:] @ columns.T
             moments += columns @ targets[chunk]
+        gram[:old, :old], gram[:old, old:] = known, gram[old:, :old].T
         return cls(dictionary, rows, gram, moments)
 
     def search(self, output: int, unit: float, required: set[int]) -> Search:
         scale = unit / self.rows.variances[output]
-        information, pull = self.gram * (unit * scale), self.moments[:, output] * scale
-        return Search(self.dictionary.groups, information, pull, required)
+        pull = self.moments[:, output] * scale
+        return Search(self.dictionary.groups, self.gram, unit * scale, pull, required)
 
     def terms(self, output: int, search: Search, chosen: Chosen, unit: float) -> Terms:
         posterior = search.posterior(chosen)
