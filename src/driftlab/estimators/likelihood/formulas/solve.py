@@ -91,19 +91,14 @@ def solve_formulas(free: Solved, statement: Statement, model: StateSpaceModel) -
         )
 
     model = solution.model.with_theta(named.ties @ solution.model.theta)
-    last = free.run(model)
     # A parameter on a user's bound is no better known for resting there.
     prior, moving = solution.prior_covariance.copy(), named.entries
     moving = moving[priors.lowest[moving] < priors.highest[moving]]
     prior[moving, moving] = UNLIMITED / solution.last.information[moving, moving].clip(1e-12)
-    solution = replace(
-        solution,
-        model=model,
-        last=last,
-        log_likelihood=last.log_likelihood,
-        prior_covariance=named.ties @ prior @ named.ties.T,
-    )
+    solution = replace(solution, model=model, prior_covariance=named.ties @ prior @ named.ties.T)
     if free.problem.settings.is_plain:
+        last = free.run(model)
+        solution = replace(solution, last=last, log_likelihood=last.log_likelihood)
         solution = _with_observed_information(free, solution)
     return FormulaSolution(replace(free, solution=solution), named, confounded)
 
