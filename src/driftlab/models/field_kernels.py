@@ -63,37 +63,42 @@ def term(axis: Packed, index: int) -> int:
     return index if index < axis.terms else index - axis.terms
 
 
-def spline_value(field: Packed, z: Any, out: Array) -> None:
+@helper
+def live_count(field: Packed) -> int:
+    return 4 if len(field.axes) == 1 else 16
+
+
+@helper
+def live_products(field: Packed, z: Any) -> None:
+    """Fill `field.values` with the products of B-splines that live at z, and `field.terms`."""
     rows, columns = field.axes[0], field.axes[-1]
     first_row, along = b_splines(rows, z[0])
+    if len(field.axes) == 1:
+        for a in range(4):
+            field.terms[a], field.values[a] = term(rows, first_row + a), along[a]
+        return
     first_column, across = b_splines(columns, z[len(field.axes) - 1])
+    for a in range(4):
+        row = term(rows, first_row + a) * columns.terms
+        for b in range(4):
+            field.terms[4 * a + b] = row + term(columns, first_column + b)
+            field.values[4 * a + b] = along[a] * across[b]
+
+
+def spline_value(field: Packed, z: Any, out: Array) -> None:
+    live_products(field, z)
     for j in range(len(out)):
         total = 0.0
-        for a in range(4):
-            row = term(rows, first_row + a)
-            if len(field.axes) == 1:
-                total += along[a] * field.coefficients[j, np.uint64(row)]
-                continue
-            for b in range(4):
-                index = row * columns.terms + term(columns, first_column + b)
-                total += along[a] * across[b] * field.coefficients[j, np.uint64(index)]
+        for k in range(live_count(field)):
+            total += field.values[k] * field.coefficients[j, field.terms[k]]
         out[j] = total
 
 
 def spline_gradient(field: Packed, z: Any, weight: float, out: Array) -> None:
-    rows, columns = field.axes[0], field.axes[-1]
-    first_row, along = b_splines(rows, z[0])
-    first_column, across = b_splines(columns, z[len(field.axes) - 1])
-    for j in range(len(out)):
-        start = j * field.coefficients.shape[1]
-        for a in range(4):
-            row = term(rows, first_row + a)
-            if len(field.axes) == 1:
-                out[j, np.uint64(start + row)] += weight * along[a]
-                continue
-            for b in range(4):
-                index = row * columns.terms + term(columns, first_column + b)
-                out[j, np.uint64(start + index)] += weight * along[a] * across[b]
+    for k in range(live_count(field)):
+        index, value = field.terms[k], weight * field.values[k]
+        for j in range(len(out)):
+            out[j, np.uint64(j * field.coefficients.shape[1]) + index] += value
 
 
 @helper

@@ -20,6 +20,9 @@ class PackedAxis(NamedTuple):
 class PackedSpline(NamedTuple):
     axes: tuple[PackedAxis, ...]
     coefficients: Array
+    # Room for the products of B-splines that live at one state.
+    terms: Array
+    values: Array
 
 
 class PackedFeatures(NamedTuple):

@@ -106,7 +106,8 @@ class SplineField(FittedField):
 
     def packed(self) -> PackedSpline:
         coefficients = np.require(self.coefficients, float, ["C", "W"])
-        return PackedSpline(tuple(axis.packed for axis in self.axes), coefficients)
+        axes, live = tuple(axis.packed for axis in self.axes), 4 ** len(self.axes)
+        return PackedSpline(axes, coefficients, np.zeros(live, np.uint32), np.zeros(live))
 
     def peaks(self) -> Array:
         """Of the products of B-splines, with shape (terms, inputs)."""

@@ -82,8 +82,9 @@ class MixturePosterior:
     def effective_prior(self) -> Array:
         """One covariance that stands in for the mixture while other fields are fitted."""
         sizes = self.weights @ self.prior.amplitudes**2
-        parts = (size * shape @ shape.T for size, shape in zip(sizes, self.prior.shapes))
-        return sum(parts, self.prior.base @ self.prior.base.T)
+        scaled = (np.sqrt(size) * shape for size, shape in zip(sizes, self.prior.shapes))
+        factor = np.hstack([self.prior.base, *scaled])
+        return factor @ factor.T
 
 
 Posterior = GaussianPosterior | MixturePosterior
@@ -143,23 +144,26 @@ class Averager:
 
     def _update_all(self, information: Array, pull: Array) -> list[Posterior]:
         mixtures = self.priors.mixtures
-        if any(prior.shapes for _, prior in mixtures):
-            return [self._update(part, prior, information, pull) for part, prior in mixtures]
-        # With nothing to average over, one solution serves all the parts.
         inner = np.eye(len(pull)) + self.covariance @ information
+        if any(prior.shapes for _, prior in mixtures):
+            return [self._update(*mixture, information, pull, inner) for mixture in mixtures]
+        # With nothing to average over, one solution serves all the parts.
         joint = np.linalg.solve(inner, self.covariance)
         mean = joint @ pull
         return [GaussianPosterior(prior, mean[part], joint[part, part]) for part, prior in mixtures]
 
-    def _update(self, part: slice, prior: Prior, information: Array, pull: Array) -> Posterior:
-        others = np.r_[: part.start, part.stop : len(pull)]
-        among, across = np.ix_(others, others), information[others, part]
-        spread = self.covariance[among]
-        inner = np.eye(len(others)) + spread @ information[among]
-        shared = np.linalg.solve(inner, spread @ across).T
-        own = information[part, part] - shared @ across
-        posterior = MixturePosterior(prior, (own + own.T) / 2, pull[part] - shared @ pull[others])
+    def _update(
+        self, part: slice, prior: Prior, information: Array, pull: Array, inner: Array
+    ) -> Posterior:
+        """`inner` is I + covariance·information, and is kept so."""
+        of_others = np.delete(inner, part, axis=0)
+        shared = np.linalg.solve(np.delete(of_others, part, axis=1), of_others[:, part]).T
+        own = information[part, part] - shared @ np.delete(information[:, part], part, axis=0)
+        own_pull = pull[part] - shared @ np.delete(pull, part)
+        posterior = MixturePosterior(prior, (own + own.T) / 2, own_pull)
         self.covariance[part, part] = posterior.effective_prior()
+        inner[part] = self.covariance[part, part] @ information[part]
+        inner[part, part] += np.eye(len(own))
         return posterior
 
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from itertools import product
 from pathlib import Path
@@ -25,7 +25,7 @@ from driftlab.statespace.filter.packed import (
 )
 from driftlab.statespace.first_states import scores_beyond_gaussian
 from driftlab.statespace.model import Pass, StateSpaceModel
-from driftlab.support.arrays import Array
+from driftlab.support.arrays import Array, thin
 from driftlab.support.compiled import specialise
 
 FOLDER = Path(__file__).with_name("filter")
@@ -37,10 +37,16 @@ MAX_SUBSTEPS = 24  # after a longer gap the state is forgotten, and the track st
 OUTLIER = 5.0  # standard deviations, beyond which an innovation loses weight
 # Neighbouring blocks hold much the same information, so it is summed over only some of them.
 ALIKE_SPAN = 0.25  # in relaxation times
-MOST_SHARING = 5
-LEAST_SUMMED, LEAST_SUMMED_PER_TRACK = 2**13, 50
+MOST_SHARING = 12
+LEAST_SUMMED = 2**13  # so many cost little, and a quarter as many for a larger state
+LEAST_SUMMED_PER_TRACK = 50
 BUFFER_VALUES = 2**17  # of the information's rows at a time, to stay in the processor's cache
 LEAST_ROWS = 2048  # at a time, below which the matrix product is inefficient
+# Of a record of this many blocks, one stretch in so many is a part.
+LONG_RECORD, PARTS_OF_A_RECORD = 2**17, 8
+STRETCH = 512  # blocks: several relaxation times, so that starting afresh costs little
+GAP = 1e30  # between stretches. An infinite one would begin a track, whose first state has a law
+SAMPLE = 2**16  # steps: plenty for a median
 FEW_PARAMETERS = 40  # so few that their information can be summed in double precision
 
 
@@ -76,16 +82,37 @@ class GaussianFilter:
     def substeps(self) -> Array:
         """Before each block, or 0 where the filter starts afresh."""
         needed = np.ceil(self.blocks.steps * self.rate / LONGEST_STEP[self.order])
-        within = needed[np.isfinite(needed)]
+        within = thin(needed[np.isfinite(needed)], at_most=SAMPLE)
         longest = max(MAX_SUBSTEPS, 3 * np.median(within) if len(within) else 0)
         return np.where(needed <= longest, needed.clip(1, MAX_SUBSTEPS), 0).astype(np.int64)
 
     @cached_property
     def sharing(self) -> int:
-        alike = ALIKE_SPAN / (self.rate * np.median(self.blocks.steps))
+        alike = ALIKE_SPAN / (self.rate * np.median(thin(self.blocks.steps, at_most=SAMPLE)))
         tracks = int(np.count_nonzero(self.substeps == 0))
-        enough = len(self.substeps) / max(LEAST_SUMMED, LEAST_SUMMED_PER_TRACK * tracks)
+        least = LEAST_SUMMED if self.typical_law.shape[1] == 1 else LEAST_SUMMED // 4
+        enough = len(self.substeps) / max(least, LEAST_SUMMED_PER_TRACK * tracks)
         return int(np.clip(min(alike, enough), 1, MOST_SHARING))
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.blocks.values) >= LONG_RECORD
+
+    @cached_property
+    def part(self) -> "GaussianFilter":
+        """On stretches from all over a long record, for a fit's first steps. Otherwise itself."""
+        blocks, n = self.blocks, len(self.blocks.values)
+        if not self.is_long:
+            return self
+        firsts = np.arange(0, n - STRETCH, PARTS_OF_A_RECORD * STRETCH)
+        rows = (firsts[:, None] + np.arange(STRETCH)).ravel()
+        steps = blocks.steps[rows]
+        steps[::STRETCH] = steps[::STRETCH].clip(GAP)
+        some = Blocks(blocks.values[rows], steps, blocks.counts[rows], blocks.blurs[rows])
+        known_noise, covariates = (
+            each[rows] if each.size else each for each in (self.known_noise, self.covariates)
+        )
+        return replace(self, blocks=some, known_noise=known_noise, covariates=covariates)
 
     @cached_property
     def _series(self) -> Series:

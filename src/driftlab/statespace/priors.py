@@ -26,6 +26,7 @@ DIFFUSION_BENDS = {4: 0.05, 2: 0.06, 1: 0.045, 0.5: 0.02}
 TYPICAL_BEND, TYPICAL_DIFFUSION_BEND = 0.27, 0.2
 BEND_WITH_DIFFUSION = 0.5
 REACH = 1.6  # in sd
+NEGLIGIBLE = 1e-7  # of a process's largest eigenvalue
 AMPLITUDES = np.geomspace(0.02, 100, 22)  # each is 1.5 times the one before
 
 
@@ -136,7 +137,8 @@ class Frame:
         for axis in axes[1:]:
             along = self._process_along(length, axis)
             factor = (factor[:, :, None] * along[:, None]).reshape(len(factor), -1)
-        return factor
+        variances = np.sum(factor**2, axis=0)
+        return factor[:, variances > NEGLIGIBLE * variances.max()]
 
     def _process_along(self, length: float, axis: int) -> Array:
         if (length, axis) not in self._factors:
@@ -145,7 +147,7 @@ class Frame:
             if radius := self._radius(axis):
                 distances = 2 * radius * np.sin(distances / (2 * radius))  # the chord
             values, vectors = np.linalg.eigh(np.exp(-((distances / length) ** 2) / 2))
-            kept = values > 1e-7 * values[-1]
+            kept = values > NEGLIGIBLE * values[-1]
             self._factors[length, axis] = (vectors[:, kept] * np.sqrt(values[kept]))[index]
         return self._factors[length, axis]
 

@@ -29,6 +29,21 @@ def matrix_like(typing_context: Any, other: Any, rows: Any, columns: Any) -> Any
     return zeros(other.dtype, (rows, columns), (other, rows, columns))
 
 
+@intrinsic(prefer_literal=True)
+def with_rows(typing_context: Any, array: Any, rows: Any) -> Any:
+    """The same array, with the number of its rows told to the compiler."""
+    if not isinstance(rows, types.IntegerLiteral):
+        return None
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        same = context.make_array(array)(context, builder, arguments[0])
+        count = context.get_constant(types.intp, rows.literal_value)
+        same.shape = builder.insert_value(same.shape, count, 0)
+        return same._getvalue()
+
+    return array(array, rows), generate
+
+
 def zeros(entry: Any, sizes: tuple[Any, ...], parameters: tuple[Any, ...]) -> Any:
     """The signature and the code of an intrinsic that has these `parameters`."""
     if not all(isinstance(size, types.IntegerLiteral) for size in sizes):

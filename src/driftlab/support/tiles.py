@@ -4,6 +4,7 @@ Tiles add and subtract, and a number scales them, each in one vector instruction
 small matrices serves matrices of tiles too. numba would not vectorise such short loops by itself.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -66,8 +67,8 @@ def tile_matrix(typing_context: Any, rows: Any, columns: Any) -> Any:
 
 
 @intrinsic(prefer_literal=True)
-def tiles_in(typing_context: Any, numbers: Any, rows: Any, columns: Any) -> Any:
-    """A view of single precision `numbers`, of shape (rows, columns, TILE), as a matrix."""
+def tiles_in(typing_context: Any, numbers: Any, first: Any, rows: Any, columns: Any) -> Any:
+    """A view of numbers[first // TILE], which has the shape (rows, columns, TILE), as a matrix."""
     if not isinstance(rows, types.IntegerLiteral) or not isinstance(columns, types.IntegerLiteral):
         return None
     assert numbers.layout == "C" and numbers.dtype == types.float32
@@ -76,9 +77,11 @@ def tiles_in(typing_context: Any, numbers: Any, rows: Any, columns: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         data = context.make_array(numbers)(context, builder, arguments[0]).data
         shape = [rows.literal_value, columns.literal_value]
-        return array_at(context, builder, kind, builder.bitcast(data, SINGLES.as_pointer()), shape)
+        offset = builder.mul(arguments[1], context.get_constant(types.intp, math.prod(shape)))
+        start = builder.bitcast(cgutils.gep(builder, data, offset), SINGLES.as_pointer())
+        return array_at(context, builder, kind, start, shape)
 
-    return kind(numbers, rows, columns), generate
+    return kind(numbers, types.intp, rows, columns), generate
 
 
 @intrinsic

@@ -35,7 +35,7 @@ def _for_likelihood(settings: EquationSettings, data: Observations) -> Likelihoo
 
 ESTIMATOR = Estimator(
     name="equation",
-    version=1,
+    version=2,
     settings=EquationSettings,
     cost=Cost(seconds=0.3, seconds_per_value=1e-6, megabytes=600, bytes_per_value=240),
     function=fit,

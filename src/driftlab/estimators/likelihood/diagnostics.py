@@ -7,6 +7,7 @@ import numpy as np
 
 from driftlab.data.blocks import Blocks
 from driftlab.data.observations import Observations
+from driftlab.statespace.gaussian import LONG_RECORD, PARTS_OF_A_RECORD
 from driftlab.support.arrays import Array
 
 LAGS = 10
@@ -30,7 +31,8 @@ def check(
 
 def autocorrelation(innovations: Array, lags: int) -> Array:
     """At lags 1, 2, …, for each coordinate. Pairs across the start of a track do not count."""
-    columns = np.where(np.isnan(innovations), 0, innovations).clip(-4, 4).T.copy()
+    columns = innovations.T.clip(-4, 4, order="C")
+    columns[np.isnan(columns)] = 0
     n = len(innovations)
     products = np.array([[z[lag:] @ z[: n - lag] for z in columns] for lag in range(lags + 1)])
     return products[1:] / products[0]
@@ -39,6 +41,8 @@ def autocorrelation(innovations: Array, lags: int) -> Array:
 def is_white(innovations: Array, limit: float = WHITE) -> bool:
     """A χ² test of the correlations, summed over groups of lags so that many small ones count."""
     n = np.count_nonzero(~np.isnan(innovations[:, 0]))
+    # A long record's last pass may be at the fit to a part of it, whose errors must not show.
+    n = min(n, max(LONG_RECORD, n // PARTS_OF_A_RECORD))
     groups = LAG_GROUPS[max(n // 10, 2) >= LAG_GROUPS]
     correlations = autocorrelation(innovations, groups[-1] - 1)
     sums = np.add.reduceat(correlations, groups[:-1] - 1)
@@ -64,7 +68,8 @@ def _jumps(observations: Observations, innovations: Array, robust: bool) -> str 
     count = int(((innovations**2).sum(axis=1) > WILD**2 + 4 * (innovations.shape[1] - 1)).sum())
     if observations.stamps is None:
         # A block mean dilutes a single wild value, so compare raw steps with their neighbours too.
-        sizes = np.abs(np.diff(observations.values, axis=0))
+        sizes = np.diff(observations.values, axis=0)
+        np.abs(sizes, out=sizes)
         sizes[observations.bounds[1:-1] - 1] = np.nan
         groups = sizes[: len(sizes) // NEIGHBOURS * NEIGHBOURS].T.reshape(-1, NEIGHBOURS)
         count = max(count, int((groups.max(axis=1) > 11 * groups.mean(axis=1)).sum()))

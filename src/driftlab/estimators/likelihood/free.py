@@ -8,16 +8,22 @@ from driftlab.estimators.likelihood import sparse, tensor
 from driftlab.estimators.likelihood.diagnostics import is_white
 from driftlab.estimators.likelihood.families import TENSOR_INPUTS
 from driftlab.estimators.likelihood.hints import goes_on
-from driftlab.estimators.likelihood.linear import Solved, log_sigma_prior
+from driftlab.estimators.likelihood.linear import Solved, log_sigma_prior, roughly
 from driftlab.estimators.likelihood.problem import (
     BLOCK_SPAN,
     INERTIAL_BLOCK_SPAN,
     Problem,
 )
+from driftlab.statespace.gaussian import GaussianFilter
+from driftlab.statespace.model import StateSpaceModel
 from driftlab.statespace.scoring import MAX_PASSES, maximise
 
 VARYING_DIFFUSION = 0.1  # the sd of log σ² over the data
-TOLERANCE = 0.5  # of the last step's squared length, for each coordinate: well within the errors
+TOLERANCE = 0.5  # of the last step's squared length, in one dimension: well within the errors
+# A long record's likelihood is so nearly quadratic that a step of this squared length leaves less
+# than a hundredth of it. So the fit to a part of the record is seldom more than a step away.
+SURE_STEP_PER_BLOCK, LONGEST_SURE_STEP = 1e-4, 100.0
+PART_TOLERANCE = 15.0  # about the part's own squared error
 ROUNDS = 4
 ROUGH_PASSES = 8
 # A round that gains less log-likelihood, in all or for each value, was chosen from sound residuals.
@@ -50,8 +56,8 @@ def finish(solved: Solved) -> Solved:
 def on_blocks(solved: Solved, problem: Problem) -> Solved:
     """The same fields, fitted to the shorter blocks of `problem`, which show the noise anew."""
     model = replace(solved.solution.model, noise=problem.pilot_noise.clip(0) / 2)
-    likelihood, tolerance = problem.filter(solved.typical_law), TOLERANCE * model.dimension
-    solution = maximise(likelihood, model, solved.solution.priors, tolerance)
+    likelihood = problem.filter(solved.typical_law)
+    solution = maximise(likelihood, model, solved.solution.priors, _tolerance(model, likelihood))
     return replace(solved, problem=problem, solution=solution, likelihood=likelihood)
 
 
@@ -59,8 +65,9 @@ def _on_shorter_blocks(solved: Solved) -> Solved:
     """The same terms, fitted roughly. Otherwise new ones would be chosen for the blocks' bias."""
     solution = solved.solution
     problem = solved.problem.at_rate(solved.rate, solution.model.order)
-    likelihood, roughly = problem.filter(solved.typical_law), len(problem.blocks.values) / 100
-    solution = maximise(likelihood, solution.model, solution.priors, roughly, ROUGH_PASSES)
+    likelihood = problem.filter(solved.typical_law)
+    tolerance = roughly(likelihood)
+    solution = maximise(likelihood, solution.model, solution.priors, tolerance, ROUGH_PASSES)
     return replace(solved, problem=problem, solution=solution)
 
 
@@ -72,17 +79,29 @@ def _next_round(simpler: Solved, max_passes: int, too_fast: bool) -> Solved:
     if model.dynamics.size <= TENSOR_INPUTS:
         family = tensor.free_family(problem, earlier, level, _drift_may_bend(simpler))
     else:
+        if len(earlier.last.states) < len(simpler.problem.blocks.values):
+            # It saw a part of the record, and terms are chosen from all its innovations.
+            earlier = replace(earlier, last=simpler.problem.filter(simpler.typical_law)(model))
         rate = max(problem.rate, simpler.rate)
         family = sparse.free_family(simpler.problem, earlier, rate, level, is_first)
     model = replace(model, drift=family.drift, diffusion=family.diffusion)
     priors = problem.priors(model, family.drift_priors, family.diffusion_priors)
     likelihood = problem.filter(simpler.typical_law, family.points)
-    tolerance = TOLERANCE * model.order * model.dimension
-    solution = maximise(likelihood, model, priors, tolerance, max_passes)
+    if is_first and likelihood.is_long:
+        model = maximise(likelihood.part, model, priors, PART_TOLERANCE, max_passes).model
+    solution = maximise(likelihood, model, priors, _tolerance(model, likelihood), max_passes)
     if solution.stalled and is_white(solution.last.innovations):
         # It gets no better and leaves nothing to explain, as where σ vanishes at an edge.
         solution = replace(solution, converged=True)
     return Solved(problem, solution, simpler.typical_law, simpler.rounds + 1, likelihood)
+
+
+def _tolerance(model: StateSpaceModel, likelihood: GaussianFilter) -> float:
+    """It grows as the parameters do, of which there are several for each pair of entries."""
+    tolerance = TOLERANCE * model.dynamics.size**2
+    if likelihood.is_long:
+        tolerance += min(SURE_STEP_PER_BLOCK * len(likelihood.blocks.values), LONGEST_SURE_STEP)
+    return tolerance
 
 
 def _is_settled(before: Solved, after: Solved) -> bool:
@@ -106,7 +125,7 @@ def _drift_may_bend(solved: Solved) -> bool:
 
 def is_too_fast(solved: Solved) -> bool:
     """For its blocks and steps. The pilot's rate is that of a linear drift, and can miss much."""
-    if not solved.rounds:
+    if not solved.rounds and solved.solution.model.dynamics.size != TENSOR_INPUTS:
         return False
     problem, rate, order = solved.problem, solved.rate, solved.structure.order
     if problem.size == 1 and not solved.solution.converged:

@@ -9,6 +9,7 @@ import numpy as np
 
 from driftlab.data.rounding import Lattice, find_lattice
 from driftlab.estimators.likelihood.diagnostics import autocorrelation, is_white
+from driftlab.estimators.likelihood.hints import goes_on
 from driftlab.estimators.likelihood.linear import Solved
 from driftlab.estimators.likelihood.problem import Problem
 from driftlab.models.blur import blur
@@ -129,7 +130,9 @@ def is_plain_otherwise(linear: Solved) -> bool:
     """Whether it shows no blur, inertia or memory, which the grid would not mend."""
     problem = linear.problem
     blurs = -linear.solution.model.noise[0] * problem.time
-    return blurs < BLURRED * blur(problem.data.dt) and has_little_memory(linear, SLIGHT_MEMORY)
+    if blurs >= BLURRED * blur(problem.data.dt) or goes_on(linear.solution.last.innovations):
+        return False
+    return has_little_memory(linear, SLIGHT_MEMORY)
 
 
 def has_little_memory(solved: Solved, correlation: float) -> bool:

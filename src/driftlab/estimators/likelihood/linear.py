@@ -1,4 +1,7 @@
-"""A linear model for each structure. It is quick, and its states show where the drift is needed."""
+"""A linear model for each structure. It is quick, and its states show where the drift is needed.
+
+Of a long record it sees only a part.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +14,7 @@ from driftlab.estimators.likelihood.families import TENSOR_INPUTS, Family
 from driftlab.estimators.likelihood.problem import SAMPLE, Problem
 from driftlab.models.diffusion import log_sigma_outputs
 from driftlab.models.dynamics import fastest_rate
+from driftlab.statespace.gaussian import GaussianFilter
 from driftlab.statespace.model import Likelihood, Pass, StateSpaceModel
 from driftlab.statespace.scoring import Solution, maximise
 from driftlab.support.arrays import Array, thin
@@ -93,19 +97,25 @@ def solve_linear(problem: Problem, structure: Structure) -> Solved:
         problem = replace(problem, rate=max(problem.rate, 1 / problem.time))
     family, model, typical_law = _start(problem, structure)
     priors = problem.priors(model, family.drift_priors, family.diffusion_priors)
-    roughly = 50 + len(problem.blocks.values) / 100
-    solution = maximise(problem.filter(typical_law), model, priors, roughly)
+    likelihood = problem.filter(typical_law).part
+    solution = maximise(likelihood, model, priors, roughly(likelihood))
     if problem.data.centred and structure.order == 1:
         # Centring hides how wide the well is. The fitted σ and rate tell, if there is a well.
         for _ in range(2):
             typical_law = _stationary_law(solution.model, typical_law)
-            solution = maximise(problem.filter(typical_law), solution.model, priors, tolerance=1)
+            likelihood = problem.filter(typical_law).part
+            solution = maximise(likelihood, solution.model, priors, tolerance=1)
     return Solved(problem, solution, typical_law)
+
+
+def roughly(likelihood: GaussianFilter) -> float:
+    """The tolerance of a fit that is only a start."""
+    return 50 + len(likelihood.blocks.values) / 100
 
 
 def polished(linear: Solved) -> Solved:
     """Converged well enough for its likelihood to be compared with another's."""
-    solution, likelihood = linear.solution, linear.problem.filter(linear.typical_law)
+    solution, likelihood = linear.solution, linear.problem.filter(linear.typical_law).part
     solution = maximise(likelihood, solution.model, solution.priors, 1.0, POLISHING_PASSES)
     return replace(linear, solution=solution)
 

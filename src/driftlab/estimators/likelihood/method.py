@@ -73,7 +73,7 @@ def suited(settings: LikelihoodSettings, data: Observations) -> LikelihoodSettin
 
 ESTIMATOR = Estimator(
     name="likelihood",
-    version=2,
+    version=3,
     settings=LikelihoodSettings,
     cost=Cost(seconds=0.15, seconds_per_value=5e-7, megabytes=600, bytes_per_value=160),
     function=fit,

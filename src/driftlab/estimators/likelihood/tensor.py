@@ -18,6 +18,9 @@ USUAL_INTERVALS = {1: (16, 64), 2: (7, 12)}
 DIFFUSION_INTERVALS = {1: 10, 2: 5}
 MARGIN = {1: 0.3, 2: 0.075}  # beyond the data, in standard deviations
 ROUND_A_CIRCLE = 2  # times as many intervals, since its wells may be narrow against the whole
+RESAMPLINGS = (
+    3  # values taken as coefficients give a smoothed function, so each adds what is missed
+)
 ENDS = (2e-4, 1 - 2e-4)  # the quantiles of the states that a spline covers
 
 
@@ -115,4 +118,8 @@ def _intervals(problem: Problem, inputs: int) -> int:
 def resampled(field: Fitted, axes: tuple[Axis, ...]) -> SplineField:
     """Nearly the same function on other axes. Exactly, if it is linear."""
     zero = SplineField.zero(axes, field.outputs)
-    return zero.with_theta(field(zero.peaks()).T.ravel())
+    peaks, spline = zero.peaks(), zero
+    wanted = field(peaks)
+    for _ in range(RESAMPLINGS):
+        spline = spline.with_theta(spline.theta + (wanted - spline(peaks)).T.ravel())
+    return spline

@@ -19,9 +19,9 @@ from driftlab.support.tiles import TILE, take_tile, tile_matrix, tiles_in
 def derivatives_at(work: Memory, first: int) -> tuple[Array, Array, Array]:
     """∂m as a column, ∂P and ∂Q."""
     return (
-        tiles_in(work.mean_derivatives[first // TILE], N, 1),
-        tiles_in(work.covariance_derivatives[first // TILE], N, N),
-        tiles_in(work.diffusion_derivatives[first // TILE], D, D),
+        tiles_in(work.mean_derivatives, first, N, 1),
+        tiles_in(work.covariance_derivatives, first, N, N),
+        tiles_in(work.diffusion_derivatives, first, D, D),
     )
 
 

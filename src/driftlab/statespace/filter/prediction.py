@@ -22,9 +22,10 @@ from driftlab.statespace.filter.moments import diffuse
 from driftlab.statespace.filter.packed import Columns, Memory, Parameters, Rules
 from driftlab.statespace.filter.sizes import D_PAIRS, DRIVEN, EXPOSURE, INPUTS, MOVING, D, N
 from driftlab.support.inlining import helper
-from driftlab.support.stack import matrix, vector
+from driftlab.support.stack import matrix, vector, with_rows
 
 STIFFEST = 2.0  # h times the fastest rate, beyond which a Runge–Kutta step would be unstable
+GENTLE = 0.03  # below which the midpoint rule will do: it errs by span²/6 of the drift
 LEAST_SPREAD = 0.05  # of the cubature points, as a share of the variance that one step adds
 
 
@@ -79,14 +80,20 @@ def predict(
     if EXPOSURE and window:
         for i in range(D):
             jacobian[EXPOSURE + i, i] = 1 / window
-    slowing = half_flow(jacobian, h, half)
+    span = h * fastest_rate(jacobian)
+    slowing = STIFFEST / span if span > STIFFEST else 1.0
+    exponential(jacobian, slowing * h / 2, half)
     for _ in range(2):
         extend_transition(half, work)
 
     diffuse(half, q, h, p)
     differentiate_diffusion(q, columns, work)
     predict_derivatives(half, h, slowing * h, columns, work)
-    runge_kutta(model, z, slowing * h, slopes, correction, covariates[1:])
+    if span < GENTLE:
+        for i in range(MOVING):
+            z[i] += h * (slopes[1, i] + correction[i])
+    else:
+        runge_kutta(model, z, slowing * h, slopes, correction, covariates[1:])
     if EXPOSURE and window:
         for i in range(D):
             mean_position = (m[i] + z[i]) / 2 + h * (m[D + i] - z[D + i]) / 12
@@ -108,10 +115,11 @@ def add_drift_gradient(
     model: Parameters, z: Array, centre: Array, weight: float, work: Memory
 ) -> None:
     """After `flow_at` the same z."""
-    add_gradient(model.drift, z, weight, work.drift_gradient[:D])
+    add_gradient(model.drift, z, weight, with_rows(work.drift_gradient, D))
     if N == 1:
         # Under heavy noise the variance tells of the drift too.
-        add_gradient(model.drift, z, 2 * weight * (z[0] - centre[0]), work.spreading_gradient[:1])
+        rows = with_rows(work.spreading_gradient, 1)
+        add_gradient(model.drift, z, 2 * weight * (z[0] - centre[0]), rows)
 
 
 @helper
@@ -121,7 +129,8 @@ def add_diffusion(
     """Add weight × σσ′ at z to q, and as much of the field's gradient."""
     entries, root, product = vector(D_PAIRS), matrix(D, D), matrix(D, D)
     field_value(model.diffusion, z, entries)
-    add_gradient(model.diffusion, z, weight, work.diffusion_gradient[:D_PAIRS, columns.diffusion :])
+    rows = with_rows(work.diffusion_gradient, D_PAIRS)
+    add_gradient(model.diffusion, z, weight, rows[:, columns.diffusion :])
     triangular_root(entries, root)
     symmetric_product(root, root, product)
     add(weight, product, q)
@@ -159,23 +168,29 @@ def place_node(centre: Array, spread: Array, node: Array, out: Array) -> None:
 
 
 @helper
-def half_flow(jacobian: Array, h: float, out: Array) -> float:
-    """exp(Jh/2) by its series. Returns the factor by which a stiff drift had to be slowed."""
+def fastest_rate(jacobian: Array) -> float:
+    """Roughly, from the diagonal of J², which shows rotation as well as decay."""
+    largest = 0.0
+    for i in range(MOVING):
+        total = 0.0
+        for k in range(MOVING):
+            total += jacobian[i, k] * jacobian[k, i]
+        largest = max(largest, abs(total))
+    return math.sqrt(largest)
+
+
+@helper
+def exponential(jacobian: Array, t: float, out: Array) -> None:
+    """exp(Jt) by its series."""
     square, cube, fourth = matrix(N, N), matrix(N, N), matrix(N, N)
     multiply(jacobian, jacobian, square)
     multiply(square, jacobian, cube)
     multiply(square, square, fourth)
-    fastest = 0.0
-    for i in range(MOVING):
-        fastest = max(fastest, abs(square[i, i]))
-    slowing = 1.0 if fastest * h**2 <= STIFFEST**2 else STIFFEST / (h * math.sqrt(fastest))
-    t = slowing * h / 2
     add_identity(out)
     add(t, jacobian, out)
     add(t**2 / 2, square, out)
     add(t**3 / 6, cube, out)
     add(t**4 / 24, fourth, out)
-    return slowing
 
 
 @helper
