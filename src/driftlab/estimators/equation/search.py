@@ -15,7 +15,7 @@ from driftlab.support.arrays import Array
 G = 100.0  # a coefficient that matters is about ten of its standard errors
 # The odds of all the terms of all components add up to this, so a larger library has no more false
 # terms than a small one. benchmarks/term_prior.py compares values.
-TOTAL_ODDS = 1.0
+TOTAL_ODDS = 2.0
 WINDOW = 3.0  # in log probability below the best set: the neighbours of sets within it are scored
 MAX_EXPANDED, AT_A_TIME = 60, 4  # sets whose neighbours are scored
 

@@ -14,7 +14,7 @@ from driftlab.support.errors import InputError, naming
 # The filter's time grows with the square of the number of coefficients.
 MAX_TERMS = 100
 MAX_COEFFICIENTS = 700
-DEGREE_ODDS = 0.5  # the prior odds of a polynomial's term, over those of one a degree lower
+DEGREE_ODDS = 0.5  # the prior odds of all terms of one degree, over those of a degree lower
 
 
 class Terms(NamedTuple):
@@ -53,10 +53,16 @@ def terms_for(
     products = [(text, each.sum()) for each in powers for text in _products(names, each, periods)]
     check_size(len(products), statement.dimension)
     texts = [text for text, _ in products]
-    weights = DEGREE_ODDS ** np.array([degree for _, degree in products])
+    weights = degree_weights(np.array([degree for _, degree in products]))
     if any(periods):
         return _as_written(texts, weights, statement)
     return Terms(texts, weights, *_standardised(powers, inputs))
+
+
+def degree_weights(degrees: Array) -> Array:
+    """The terms of one degree share its odds. The constant counts as linear."""
+    classes = degrees.clip(1)
+    return DEGREE_ODDS**classes / np.bincount(classes)[classes]
 
 
 def _degree(settings: EquationSettings, inputs: int) -> int:
