@@ -1,5 +1,6 @@
 """A formula's fit in the data's units: its parameters, its equation, and what is doubtful."""
 
+import math
 from dataclasses import fields, replace
 from itertools import combinations
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from driftlab.estimators.likelihood.assembly import assemble
 from driftlab.estimators.likelihood.estimate import StateSpaceFit
+from driftlab.estimators.likelihood.families import TENSOR_INPUTS
 from driftlab.estimators.likelihood.formulas.estimate import FormulaFit
 from driftlab.estimators.likelihood.formulas.fields import limits
 from driftlab.estimators.likelihood.formulas.solve import FormulaSolution
@@ -81,7 +83,7 @@ def rounded(value: float, precision: float) -> str:
 
 def _worse_than_free(solved: Solved, free: Solved, statement: Statement) -> list[str]:
     gain = free.merit - solved.merit
-    if gain < CLEARLY_BETTER:
+    if gain < CLEARLY_BETTER + _gain_by_searching(solved, free):
         return []
     stated = " and the ".join(name for name in ("drift", "diffusion") if getattr(statement, name))
     verdict = f"what was given does not hold the {stated}"
@@ -92,6 +94,15 @@ def _worse_than_free(solved: Solved, free: Solved, statement: Statement) -> list
         f"The free fit is clearly better, by {2 * gain:.0f} in AIC: {verdict}. The standard errors "
         "and bands assume that the equation is right."
     ]
+
+
+def _gain_by_searching(solved: Solved, free: Solved) -> float:
+    """With many inputs the free fit picks its terms, and the best of m gains log m by chance."""
+    dynamics = free.solution.model.dynamics
+    if dynamics.size <= TENSOR_INPUTS:
+        return 0.0
+    added = max(free.solution.freedom - solved.solution.freedom, 0)
+    return added * (math.log(dynamics.size * dynamics.dimension) - 1)
 
 
 def _doubts(
