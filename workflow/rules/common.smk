@@ -38,6 +38,7 @@ if workflow.is_main_process:
 
     onstart:
         engine.stop_on_signals(workflow)
+        engine.wake_once_at_a_time(workflow)
         engine.spare_slurm_the_account(workflow)
         study.start(file for job in workflow.dag.needrun_jobs() for file in job.output)
         progress.start(workflow)

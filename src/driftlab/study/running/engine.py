@@ -83,6 +83,24 @@ def spare_slurm_the_account(workflow: Any) -> None:
         executor._fallback_account_arg = ""
 
 
+def wake_once_at_a_time(workflow: Any) -> None:
+    """Each round of Snakemake's scheduler (9) sets a timer for another, and so does that round.
+
+    So every finished job would add a round a second, until the scheduler took a whole core.
+    """
+    scheduler, due = workflow.scheduler, 0.0
+    if not (wake_after := getattr(scheduler, "_schedule_reevalutation", None)):
+        return
+
+    def wake_unless_due(delay: float) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due = now + delay
+            wake_after(delay)
+
+    scheduler._schedule_reevalutation = wake_unless_due
+
+
 def stop_on_signals(workflow: Any) -> None:
     """Snakemake would wait for the running jobs, and one that hangs never ends."""
 
