@@ -10,5 +10,5 @@ from driftlab.support.process import short_lived
 with short_lived():
     from driftlab.study.stages.fit import run
 
-    run(*read_job(sys.argv[1], FitSpec))
+    run(*read_job(sys.argv[1], FitSpec), owns_process=True)
 exit_at_once()  # a plug-in runs in the worker, and never here

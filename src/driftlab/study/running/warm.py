@@ -43,6 +43,12 @@ ONE_THREAD = dict.fromkeys(
 )
 # Without the padding, glibc hands large arrays back and faults them in again for each replicate.
 PADDING = 64 * 2**20
+# Each fork must fault in all the memory that it uses. The user's own values take precedence.
+FEWER_PAGE_FAULTS = {
+    "MALLOC_TOP_PAD_": str(PADDING),
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    "ARROW_DEFAULT_MEMORY_POOL": "system",
+}
 
 
 def start(script: Path, methods: Iterable[str]) -> None:
@@ -58,7 +64,7 @@ def start(script: Path, methods: Iterable[str]) -> None:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,  # if it fails, the jobs start afresh and log the cause
             pass_fds=[listener.fileno()],
-            env=os.environ | ONE_THREAD | {"MALLOC_TOP_PAD_": str(PADDING)},
+            env=FEWER_PAGE_FAULTS | os.environ | ONE_THREAD,
         )
         # This closes its input and waits, so the jobs' CPU time counts as the run's.
         atexit.register(process.communicate)

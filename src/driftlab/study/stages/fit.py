@@ -32,12 +32,14 @@ from driftlab.study.stages.worker import OverdueError, supervised
 from driftlab.support.errors import InputError
 
 
-def run(root: Path, spec: FitSpec) -> None:
+def run(root: Path, spec: FitSpec, owns_process: bool = False) -> None:
+    """A job that `owns_process` needs no worker for a built-in estimator without a time limit."""
     began = time.monotonic()
     estimator = spec.estimator
     with unedited(estimator.reference, estimator.depends, estimator.code, estimator.is_plug_in):
         job = Job(root, spec)
-        outcomes = job.outcomes()
+        is_trusted = not (estimator.is_plug_in or estimator.time_limit)
+        outcomes = job.outcomes_here() if owns_process and is_trusted else job.outcomes()
     results = FitResults(
         format=layout.FORMAT_VERSION,
         replicates=outcomes,
@@ -79,6 +81,11 @@ class Job:
         self.tests = dict(zip(series.replicates, read_series(tests_file, test_columns)))
         self.unmade = read_failures(values_file)  # replicates whose data could not be made
 
+    def outcomes_here(self) -> list[Outcome]:
+        self.watch.start()
+        steps = self._work(self.spec.series.replicates, may_batch=not self.spec.estimator.raw)
+        return [progress.outcome for progress in steps if progress.outcome]
+
     def outcomes(self) -> list[Outcome]:
         """A worker that passes the time limit is replaced by one that takes up the rest."""
         replicates = self.spec.series.replicates
@@ -87,7 +94,9 @@ class Job:
         while remaining := replicates[len(outcomes) :]:
             progress = Progress()
             try:
-                for message in supervised(partial(self._work, remaining, may_batch), self.watch):
+                for message in supervised(
+                    partial(self._messages, remaining, may_batch), self.watch
+                ):
                     progress = from_json(Progress, message)
                     if progress.outcome:
                         outcomes.append(progress.outcome)
@@ -99,17 +108,20 @@ class Job:
                     outcomes.append(_failed(late, failures.overdue(late, self.time_limit)))
         return outcomes
 
-    def _work(self, replicates: range, may_batch: bool) -> Iterator[str]:
+    def _messages(self, replicates: range, may_batch: bool) -> Iterator[str]:
+        return map(to_json, self._work(replicates, may_batch))
+
+    def _work(self, replicates: range, may_batch: bool) -> Iterator[Progress]:
         estimator = self._estimator()
         batch: dict[int, Fitted] = {}
         finite = [replicate for replicate in replicates if self._is_finite(replicate)]
         if estimator.fits_many and may_batch and finite:
-            yield to_json(Progress(batching=True))
+            yield Progress(batching=True)
             batch = self._attempt_batch(estimator, finite)
-            yield to_json(Progress(batching=False))
+            yield Progress(batching=False)
         for replicate in replicates:
             outcome = self._attempt(estimator, replicate, batch.pop(replicate, None))
-            yield to_json(Progress(outcome=outcome))
+            yield Progress(outcome=outcome)
 
     def _estimator(self) -> Estimator:
         estimator = registry.resolve(self.spec.estimator.reference)
