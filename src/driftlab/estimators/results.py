@@ -110,6 +110,12 @@ class HasCandidates(Protocol):
 
 
 @runtime_checkable
+class ScoresCandidates(Protocol):
+    def squared_errors(self, x: Array, truth: Array) -> Array:
+        """Of each of its candidates, summed over the points, where that has a quicker way."""
+
+
+@runtime_checkable
 class HasInfo(Protocol):
     @property
     def info(self) -> Mapping[str, bool | int | float | str]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -35,15 +36,32 @@ class PiecewisePolynomial:
     def candidates(self, x: Array) -> Array:
         return self._evaluate(self.pieces, x)
 
+    def squared_errors(self, x: Array, truth: Array) -> Array:
+        """Of each candidate, summed over the points. It spares the table of all their values."""
+        clipped, truth = self._clipped(x), truth[:, 0]
+        is_zero = self.zero_outside & (clipped != x[:, 0])
+        sums = np.full(len(self.pieces), truth[is_zero] @ truth[is_zero])
+        places = np.where(is_zero, np.inf, clipped)
+        for interval, rows, powers in _by_interval(places, self.box, *self.pieces.shape[1:]):
+            errors = self.pieces[:, interval] @ powers
+            errors -= truth[rows]
+            sums += np.vecdot(errors, errors)
+        return sums
+
+    def _clipped(self, x: Array) -> Array:
+        return np.fmin(np.fmax(x[:, 0], self.box[0, 0]), self.box[0, 1])
+
     def _evaluate(self, pieces: Array, x: Array) -> Array:
-        clipped = np.fmin(np.fmax(x[:, 0], self.box[0, 0]), self.box[0, 1])
-        values = np.empty((len(x), len(pieces)))
-        for interval, rows, powers in _by_interval(clipped, self.box, *pieces.shape[1:]):
-            values[rows] = powers.T @ pieces[:, interval].T
+        clipped = self._clipped(x)
+        interval, local = _located(clipped, self.box, pieces.shape[1])
+        values = np.zeros((len(pieces), len(x)))
+        for coefficients in pieces.transpose(2, 0, 1)[::-1]:  # Horner's rule
+            values *= local
+            values += coefficients.take(interval, axis=1)
         if self.zero_outside:
-            values[clipped != x[:, 0]] = 0
-        values[np.isnan(x[:, 0])] = np.nan
-        return values.T[..., None]
+            values[:, clipped != x[:, 0]] = 0
+        values[:, np.isnan(x[:, 0])] = np.nan
+        return values[..., None]
 
 
 def select(
@@ -54,17 +72,15 @@ def select(
     triangles = _reduced(data, box, intervals, powers)
     choices = [(level, degree) for level in levels for degree in degrees]
     pieces = np.zeros((len(choices), intervals, powers))
-    criteria = []
     for piece, (level, degree) in zip(pieces, choices):
-        basis = _basis_pieces(intervals, level, degree)
-        design = (triangles[:, : degree + 1, : degree + 1] @ basis).reshape(-1, basis.shape[-1])
-        target = triangles[:, : degree + 1, -1].ravel()
-        coefficients = np.linalg.lstsq(design, target, rcond=RANK_TOLERANCE)[0]
+        basis, own = _basis_pieces(intervals, level, degree), triangles[:, : degree + 1]
+        design = (own[..., : degree + 1] @ basis).reshape(-1, basis.shape[-1])
+        coefficients = np.linalg.lstsq(design, own[..., -1].ravel(), rcond=RANK_TOLERANCE)[0]
         piece[:, : degree + 1] = basis @ coefficients
-        fitted = design @ coefficients
-        residual_squares = fitted @ (fitted - 2 * target)  # less a constant, Σ target²
-        criteria.append(residual_squares + price * len(coefficients))
-    chosen = int(np.argmin(criteria))
+    fitted, target = np.einsum("ijk,cik->cij", triangles[..., :-1], pieces), triangles[..., -1]
+    residual_squares = np.sum(fitted * (fitted - 2 * target), axis=(1, 2))  # less Σ target²
+    dimensions = np.array([2**level + degree for level, degree in choices])
+    chosen = int(np.argmin(residual_squares + price * dimensions))
     level, degree = choices[chosen]
     return PiecewisePolynomial(box, pieces, chosen, {"m": level, "r": degree})
 
@@ -85,12 +101,23 @@ def _reduced(data: Regression, box: Array, intervals: int, powers: int) -> Array
 
 def _triangular_factor(columns: Array) -> Array:
     """R of a QR factorisation; from the moments, which is quicker, if that is accurate."""
-    moments = columns @ columns.T
     with suppress(np.linalg.LinAlgError):
-        triangle = np.linalg.cholesky(moments, upper=True)
-        if triangle.diagonal()[:-1].min() > SMALLEST_PIVOT * triangle[0, 0]:
+        triangle = np.linalg.cholesky(columns @ columns.T, upper=True)
+        if min(triangle.diagonal()[:-1].tolist()) > SMALLEST_PIVOT * triangle[0, 0]:
             return triangle
     return np.asarray(np.linalg.qr(columns.T, mode="r"))
+
+
+def _located(x: Array, box: Array, intervals: int) -> tuple[Array, Array]:
+    """The nearest interval to each point, and the variable that spans [−1, 1] on it."""
+    low, high = box[0]
+    local = x - low
+    local *= intervals / (high - low)
+    interval = local.clip(0, intervals - 1).astype(np.intp)
+    local -= interval
+    local *= 2
+    local -= 1
+    return interval, local
 
 
 def _by_interval(
@@ -100,16 +127,16 @@ def _by_interval(
 
     The powers are followed by `spare` rows for the caller to fill.
     """
-    low, high = box[0]
-    scaled = x - low
-    scaled *= intervals / (high - low)
-    interval_of = scaled.clip(0, intervals - 1).astype(np.min_scalar_type(intervals))
-    interval_of[(x < low) | (x > high)] = intervals  # sorted last, and never visited
+    nearest, local_of = _located(x, box, intervals)
+    interval_of = nearest.astype(np.min_scalar_type(intervals))  # small keys sort quickest
+    interval_of[(x < box[0, 0]) | (x > box[0, 1])] = intervals  # sorted last, and never visited
     order = interval_of.argsort(kind="stable")
     edges = interval_of[order].searchsorted(np.arange(intervals + 1, dtype=interval_of.dtype))
-    for interval in np.flatnonzero(np.diff(edges)).tolist():
-        rows = order[edges[interval] : edges[interval + 1]]
-        local = 2 * scaled[rows] - (2 * interval + 1)
+    for interval, (first, stop) in enumerate(pairwise(edges.tolist())):
+        if first == stop:
+            continue
+        rows = order[first:stop]
+        local = local_of[rows]
         columns = np.empty((powers + spare, len(rows)))
         columns[0] = 1
         for power in range(1, powers):

@@ -18,6 +18,7 @@ from driftlab.estimators.results import (
     HasParameters,
     HasTerms,
     ParameterEstimate,
+    ScoresCandidates,
     TermEstimate,
 )
 from driftlab.estimators.settings import inside
@@ -96,7 +97,7 @@ class Scorer:
         scores = replace(scores, measures=self._measures(estimate, observations, tests))
 
         chosen = spread(len(test), KEPT_POINTS)
-        rows = np.flatnonzero(np.isin(np.flatnonzero(tested), chosen))
+        rows = np.flatnonzero(np.bincount(chosen, minlength=len(test))[tested])
         kept = scored_tests.at(rows)
         sample = Sample(
             points=len(chosen),
@@ -139,6 +140,8 @@ class Scorer:
         return CLIP_MULTIPLE * (self.largest_drift if self.target.is_bounded else largest)
 
     def _least_squared_error(self, estimate: HasCandidates, x: Array, truth: Array) -> float:
+        if isinstance(estimate, ScoresCandidates):
+            return float(estimate.squared_errors(x, truth).min())
         sums = []
         for first in range(0, len(x), CANDIDATE_POINTS):
             rows = slice(first, first + CANDIDATE_POINTS)

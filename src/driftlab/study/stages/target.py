@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -98,6 +99,7 @@ class Target:
         return self.states(means.values[rows], times), means.averaged
 
 
+@lru_cache(maxsize=8)
 def spread(count: int, most: int) -> Array:
     """Row numbers: one from each of `most` equal stretches, the same in every call.
 
