@@ -43,7 +43,8 @@ def _in_coordinate(y: Array, bounds: Array, widths: Array | None) -> Array:
     limits = _limits(y, bounds, widths)
     if limits is None:
         return np.array(found, dtype=int)
-    huge = np.setdiff1d(_after_huge_steps(y, widths, limits.spike), bounds)
+    huge = _after_huge_steps(y, widths, limits.spike)
+    huge = huge[~_is_bound(huge, bounds)]
     for track in np.unique(bounds.searchsorted(huge) - 1):
         first, stop = bounds[track : track + 2]
         cuts = huge[huge.searchsorted(first) : huge.searchsorted(stop)] - first
@@ -57,7 +58,7 @@ def _in_coordinate(y: Array, bounds: Array, widths: Array | None) -> Array:
 def _limits(y: Array, bounds: Array, widths: Array | None) -> Limits | None:
     # An odd stride does not fall in step with the length of a track or of a burst so easily.
     middle = np.arange(1, len(y) - 1, len(y) // SAMPLE | 1)
-    middle = middle[~np.isin(middle, np.r_[bounds, bounds - 1], kind="sort")]
+    middle = middle[~(_is_bound(middle, bounds) | _is_bound(middle + 1, bounds))]
     out, back = y[middle] - y[middle - 1], y[middle] - y[middle + 1]
     if widths is not None:
         out, back = out / widths[middle - 1], back / widths[middle]
@@ -68,21 +69,32 @@ def _limits(y: Array, bounds: Array, widths: Array | None) -> Limits | None:
     # Follow the tail of the peaks' heights as an exponential, to where no clean value should lie.
     rarity = np.log(len(y) / FALSE_ALARMS)
     peaks = np.where(np.sign(out) == np.sign(back), np.minimum(abs(out), abs(back)), 0)
-    one_in_5, one_in_20 = np.quantile(peaks, [0.8, 0.95])
+    one_in_5, one_in_20 = _quantiles(peaks, 0.8, 0.95)
     by_tail = one_in_20 + (one_in_20 - one_in_5) / np.log(4) * (rarity - np.log(20))
     # Many spikes would make that tail their own, so it may be no heavier than Laplace noise has.
     by_laplace = rarity * median / LAPLACE_STEP
     spike = np.clip(by_tail, LEAST_LIMIT * median, by_laplace)
 
-    low, high = np.quantile(y[middle], [0.02, 0.98], method="nearest")
+    rising = np.sort(y[middle])
+    low, high = (rising[round(level * (len(rising) - 1))] for level in (0.02, 0.98))
     margin = FAR * (high - low) if high > low else np.inf
     return Limits(median, spike, by_laplace, low - margin, high + margin)
+
+
+def _is_bound(rows: Array, bounds: Array) -> Array:
+    return bounds[bounds.searchsorted(rows)] == rows
+
+
+def _quantiles(values: Array, *levels: float) -> list[float]:
+    """As `np.quantile`, which on so few values takes several times as long as sorting them."""
+    places = np.multiply(levels, len(values) - 1)
+    return list(np.interp(places, np.arange(len(values)), np.sort(values)))
 
 
 def _median_step(steps: Array) -> float:
     """Of those that move, since most steps of a rounded series may be zero."""
     moving = abs(steps[steps != 0])
-    return float(np.median(moving)) if len(moving) else 0.0
+    return _quantiles(moving, 0.5)[0] if len(moving) else 0.0
 
 
 def _after_huge_steps(y: Array, widths: Array | None, limit: float) -> Array:
