@@ -138,3 +138,36 @@ def test_single_draws_have_their_law_and_average_to_the_stored_means(noise, law)
     assert stats.kstest(singles.ravel(), law.cdf).pvalue > SIGNIFICANCE
     assert abs(np.corrcoef(singles[1:, 0], singles[:-1, 0])[0, 1]) < 0.025
     np.testing.assert_allclose(singles.reshape(-1, 5, 2).mean(axis=1), means, atol=1e-12)
+
+
+SPIRAL = build_model(
+    ["1 - x1 - 2*x2", "2*x1 - 0.5*x2"], [["1", "0"], ["0.5", "2"]], simulator="ornstein_uhlenbeck"
+)
+
+
+def test_direct_means_of_a_linear_process_are_those_of_its_points():
+    means, points = (Paths(SPIRAL, 0.02, 1000, [stream(3), stream(4)], block=25) for _ in range(2))
+    singles = np.concatenate([points.advance(25 * count) for count in (1, 30, 9)], axis=1)
+    direct = means.advance(40, averaged=25)
+    np.testing.assert_allclose(singles.reshape(2, 40, 25, 2).mean(axis=2), direct, atol=1e-10)
+
+
+def test_points_behind_direct_means_have_the_exact_transitions():
+    dt, q, matrix = 0.1, 10, np.array([[-1, -2], [2, -0.5]])
+    x = Paths(SPIRAL, dt, 400_000, [stream(5)], block=q).advance(400_000)[0]
+    x = x - np.linalg.solve(matrix, [-1, 0])
+    sigma, flow = np.array([[1, 0], [0.5, 2]]), linalg.expm(matrix * dt)
+    law = linalg.solve_continuous_lyapunov(matrix, -sigma @ sigma.T)
+    whiten = np.linalg.inv(np.linalg.cholesky(law - flow @ law @ flow.T))
+    shocks = (x[1:] - x[:-1] @ flow.T) @ whiten.T
+    # Over two blocks, each shock is standard and independent of all the others.
+    rows = shocks[: -2 * q + 1].reshape(-1, 4 * q)
+    np.testing.assert_allclose(rows.T @ rows / len(rows), np.eye(4 * q), atol=0.04)
+
+
+@given(st.integers(0, 2**32))
+def test_a_kernels_normal_draws_are_numpys(seed):
+    ours, theirs = stream(seed), stream(seed)
+    walk = Paths(build_model("0", substeps=1, start=0), 1.0, 20_000, [ours]).advance(20_000)
+    np.testing.assert_allclose(walk.ravel(), theirs.standard_normal(20_000).cumsum(), atol=1e-9)
+    assert ours.random() == theirs.random()

@@ -14,7 +14,9 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from driftlab.models.field_kernels import field_value, triangular_root  # noqa: F401
+from driftlab.simulation.normals import load_words, next_normal, store_words
 from driftlab.simulation.sines import cos, sin  # noqa: F401
+from driftlab.support.inlining import inlined
 from driftlab.support.stack import matrix, vector  # noqa: F401
 
 Array = NDArray[np.float64]
@@ -22,9 +24,7 @@ Point = Any  # a tuple of DIMENSION floats
 Fitted = Any  # the packed drift, diffusion and faces, each None where formulas take its place
 # The position; the anchor, where the coefficients were last evaluated; and the drift there.
 State = tuple[Point, Point, Point]
-# Only the kernels allocate, so the rest need not count references.
-inlined = njit(forceinline=True, error_model="numpy", fastmath={"contract"}, _nrt=False)
-kernel = njit(cache=True, error_model="numpy", fastmath={"contract"})
+kernel = njit(cache=True, error_model="numpy", fastmath={"contract"}, no_cfunc_wrapper=True)
 
 DIMENSION = NOISES = 1
 ORIGIN = (0.0,)
@@ -179,7 +179,7 @@ def store(state: Array, lane: int, parts: State) -> None:
 
 @kernel
 def advance_path(
-    rng: Generator,
+    stream: Array,
     state: Array,
     constants: Array,
     fitted: Fitted,
@@ -190,13 +190,14 @@ def advance_path(
 ) -> None:
     """Fill `out` with means of one path, whose state is a column of `state`."""
     x, anchor, drift = load_state(state, 0)
-    shocks = np.zeros((NOISES, 1))
+    words, shocks = load_words(stream), matrix(NOISES, 1)
     for row in range(len(out)):
         total = ORIGIN
         for _ in range(averaged):
             for _ in range(substeps):
                 for k in range(NOISES):
-                    shocks[k, 0] = root_h * rng.standard_normal()
+                    draw, words = next_normal(words)
+                    shocks[k, 0] = root_h * draw
                 x, anchor, drift = step(
                     x, anchor, drift, load_shocks(shocks, 0, 0), constants, fitted
                 )
@@ -204,11 +205,13 @@ def advance_path(
         for j in range(DIMENSION):
             out[row, j] = total[j] * (1 / averaged)
     store(state, 0, (x, anchor, drift))
+    store_words(words, stream)
 
 
 @kernel
 def advance_lanes(
-    rngs: tuple[Generator, ...],
+    streams: Array,
+    stream_of: Array,
     saved: Array,
     constants: Array,
     fitted: Fitted,
@@ -231,9 +234,11 @@ def advance_lanes(
         buffered = np.minimum(remaining, BUFFERED_STEPS)
         remaining -= buffered
         for lane in range(out.shape[0]):
-            rng = rngs[lane]
+            words = load_words(streams[stream_of[lane]])
             for k in range(buffered * NOISES):
-                shocks[k, lane] = root_h * rng.standard_normal()
+                draw, words = next_normal(words)
+                shocks[k, lane] = root_h * draw
+            store_words(words, streams[stream_of[lane]])
         for k in range(buffered):
             for lane in range(lanes):
                 x, anchor, drift = load_state(state, lane)
@@ -327,7 +332,7 @@ def bridge(rng: Generator, x: float, end: float, elapsed: float, left: float) ->
     return x + share * (end - x) + math.sqrt(elapsed * (1 - share)) * rng.standard_normal()
 
 
-@kernel
+@inlined
 def draw_endpoint(rng: Generator, x: float, span: float, sigma: float, bound: float) -> float:
     """Draw from the density ∝ exp(∫ b − (y − x)²/2·span), given |b| ≤ bound."""
     while True:
@@ -347,7 +352,7 @@ def draw_endpoint(rng: Generator, x: float, span: float, sigma: float, bound: fl
             return x + side * distance
 
 
-@kernel
+@inlined
 def draw_skeleton(rng: Generator, x: float, constants: Array, skeleton: Array) -> int:
     """Beskos and Roberts' algorithm. Fills rows of (time since the last point, value)."""
     sigma, bound, lowest, spread, span = constants

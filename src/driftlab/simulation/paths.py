@@ -9,6 +9,7 @@ from numpy.random import Generator
 
 from driftlab.simulation import exact, pilot, plugins, starts, steppers
 from driftlab.simulation.arguments import Diffusion, Drift, Period
+from driftlab.simulation.linear_means import MeansStepper, has_direct_means
 from driftlab.simulation.model import (
     Model,
     SimulatorName,
@@ -156,10 +157,12 @@ class Paths:
         rngs: Sequence[Generator],
         thin: int = 1,
         whole_state: bool = False,
+        block: int = 1,
     ) -> None:
         """Paths of about n points with step `dt`, of which every `thin`-th is kept.
 
-        With `whole_state`, the velocities follow the positions at order 2.
+        With `whole_state`, the velocities follow the positions at order 2. A `block` promises
+        that only means of so many points are asked for, or only whole blocks of single points.
         """
         check_steps(model, dt, n, 1)
         self.model, self.count, self.whole_state = model, len(rngs), whole_state
@@ -176,7 +179,10 @@ class Paths:
         self.limit = starts.explosion_limit(model, state)
         schedule = pilot.schedule(model, dt, n * dt)
         steps = replace(schedule.steps, count=schedule.steps.count * thin)
-        self.stepper = _stepper(model, steps, state, rngs, dt * thin)
+        if has_direct_means(model, block):
+            self.stepper = MeansStepper(model, state, rngs, dt * thin, block)
+        else:
+            self.stepper = _stepper(model, steps, state, rngs, dt * thin)
         if schedule.burn_in:
             self.advance(1, averaged=int(np.ceil(schedule.burn_in / (dt * thin))))
 

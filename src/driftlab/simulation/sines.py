@@ -3,9 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
-inlined = njit(forceinline=True, error_model="numpy", fastmath={"contract"})
+from driftlab.support.inlining import inlined
 
 
 @inlined

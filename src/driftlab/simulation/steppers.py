@@ -27,7 +27,10 @@ class Steps:
 
 
 class Stepper:
-    """Runs the loops of `kernels.py`, and keeps each path's state between calls."""
+    """Runs the loops of `kernels.py`, and keeps each path's state between calls.
+
+    Its generators are those of `streams.py`.
+    """
 
     def __init__(
         self,
@@ -44,20 +47,27 @@ class Stepper:
         self.settings = (constants, fitted, root_h, substeps)
         self.lanes = kernels.LANES if len(rngs) >= LEAST_SIDE_BY_SIDE else 1
         state = np.hstack([start, start, drift])  # the position, the anchor and its drift
+        # Paths may share a generator.
+        numbers = {rng: number for number, rng in enumerate(dict.fromkeys(rngs))}
+        self.rngs, self.stream_of = list(numbers), np.array([numbers[rng] for rng in rngs])
         self.groups = []
         for first in range(0, len(rngs), self.lanes):
             # Spare lanes repeat the last path; the kernel draws nothing for them.
             paths = np.minimum(first + np.arange(self.lanes), len(rngs) - 1)
-            self.groups.append((first, tuple(rngs[i] for i in paths), state[paths].T.copy()))
+            self.groups.append((first, state[paths].T.copy()))
 
     def fill(self, out: Array, averaged: int) -> None:
         """Write the next means of `averaged` states to `out`, of shape (paths, n, size)."""
-        for first, rngs, state in self.groups:
+        from driftlab.simulation import normals  # with numba, which planning a study can spare
+
+        streams = normals.words_of(self.rngs)
+        for first, state in self.groups:
+            arguments, paths = (state, *self.settings, averaged), slice(first, first + self.lanes)
             if self.lanes == 1:
-                self.kernels.advance_path(rngs[0], state, *self.settings, averaged, out[first])
+                self.kernels.advance_path(streams[self.stream_of[first]], *arguments, out[first])
             else:
-                paths = out[first : first + self.lanes]
-                self.kernels.advance_lanes(rngs, state, *self.settings, averaged, paths)
+                self.kernels.advance_lanes(streams, self.stream_of[paths], *arguments, out[paths])
+        normals.resume(self.rngs, streams)
 
 
 class PackedJumps(NamedTuple):

@@ -35,3 +35,7 @@ class _HelperCompiler(Compiler):
 PLAIN = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}, "_nrt": False}
 INLINED = PLAIN | {"forceinline": True, "pipeline_class": _HelperCompiler}
 helper = njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **INLINED)
+# The same, with sums in the order that they are written in, so that a seed gives one path.
+inlined = njit(
+    no_cpython_wrapper=True, no_cfunc_wrapper=True, **(INLINED | {"fastmath": {"contract"}})
+)

@@ -80,9 +80,10 @@ def _stretches(solved: Solved) -> tuple[Array, Array]:
 def _simulated(solved: Solved, starts: Array, length: int) -> Array:
     """Noisy block means in the filter's units, with shape (replicates, stretches, length, d)."""
     from driftlab.simulation.fitted import paths_among
+    from driftlab.simulation.streams import stream
 
     problem, model = solved.problem, solved.solution.model
-    d, rng = model.dimension, np.random.default_rng(0)
+    d, rng = model.dimension, stream(0)
     points = min(problem.size * problem.data.averaged, MOST_AVERAGED)
     dynamics = replace(model.dynamics, periods=tuple(problem.circles))
     states = thin(solved.solution.last.states, at_most=MOST_BLOCKS)

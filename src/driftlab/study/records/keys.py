@@ -8,7 +8,7 @@ from driftlab.study.records.codec import identity
 # A stage's results are kept for as long as its version stays. Raise it with any change to what
 # the stage writes, and pin the new numbers in tests/test_stage_versions.py.
 STAGE_VERSIONS = {
-    "simulate": 1,
+    "simulate": 2,
     "observe": 1,
     "fit": 3,  # what an estimator is given, and how it is scored
     "summarise": 2,

@@ -56,7 +56,7 @@ def model_of(series: Series) -> Model:
 
 def start_paths(series: Series, replicates: Sequence[int]) -> Paths:
     rngs = [stream(series.path_seed, replicate) for replicate in replicates]
-    return Paths(model_of(series), series.delta, series.N, rngs)
+    return Paths(model_of(series), series.delta, series.N, rngs, block=series.q)
 
 
 def times_of(series: Series, replicate: int) -> Array:
