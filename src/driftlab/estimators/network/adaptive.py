@@ -20,8 +20,8 @@ from driftlab.estimators.settings import component_indices
 WIDTH, DEPTH = 32, 2  # small, because the ridges add the fine detail
 # The penalty is PENALTY / T^PENALTY_POWER: it falls with T, as the noise in the contrast does.
 PENALTY, PENALTY_POWER = 10.0, 0.7
-EPOCHS = 6
-LEAST_STEPS = 300  # Adam needs about so many, however short the series
+EPOCHS = 4
+LEAST_STEPS = 200  # Adam needs about so many, however short the series
 LONGEST_INCREMENT = 0.04  # in units of variance / σ²: short enough to bias the drift little
 LEAST_ROWS = 4096  # longer increments must still fill a few batches
 PROBES = 4096  # points at which the networks' slopes are averaged

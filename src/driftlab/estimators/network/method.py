@@ -46,7 +46,7 @@ def fit_many(
 
 ESTIMATOR = Estimator(
     name="network",
-    version=2,
+    version=3,
     settings=NetworkSettings,
     cost=Cost(seconds=2.0, seconds_per_value=2e-6, megabytes=1000, bytes_per_value=160),
     function=fit,

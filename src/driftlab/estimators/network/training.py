@@ -19,6 +19,7 @@ from torch import nn
 from driftlab.estimators.network.stack import Stack
 from driftlab.estimators.network.task import Design, Networks, Task
 from driftlab.support.errors import SetupError
+from driftlab.support.progress import advance, working
 
 NETWORKS_PER_STACK = {"cpu": 16, "cuda": 2048}  # on a CPU, as many as its cache holds
 LEARNING_RATE = 0.02  # at its peak; high, because training is short
@@ -43,6 +44,7 @@ class Contrast(pl.LightningModule):
                 optimizer.step()
                 if stack.design.nonzero:
                     stack.prune(step, stack.design.nonzero)
+        advance(STEPS_PER_CALL)
 
 
 def _learning_rate(step: int, design: Design) -> float:
@@ -63,7 +65,8 @@ def train(tasks: Sequence[Task], rngs: Sequence[Generator], device: str) -> list
         groups += [indices[first : first + size] for first in range(0, len(indices), size)]
 
     stacks = [Stack([tasks[i] for i in each], [rngs[i] for i in each], device) for each in groups]
-    with _quietly(), _interruptible():
+    steps = range(0, max(task.design.steps for task in tasks), STEPS_PER_CALL)
+    with _quietly(), _interruptible(), working("Training, step", len(steps) * STEPS_PER_CALL):
         trainer = pl.Trainer(
             accelerator=device,
             devices=1,
@@ -71,8 +74,7 @@ def train(tasks: Sequence[Task], rngs: Sequence[Generator], device: str) -> list
             barebones=True,  # no logs or checkpoints, for which parallel jobs would race
             plugins=[LightningEnvironment()],  # or else it takes a Slurm job for its own
         )
-        steps = max(task.design.steps for task in tasks)
-        trainer.fit(Contrast(stacks), range(0, steps, STEPS_PER_CALL))
+        trainer.fit(Contrast(stacks), steps)
     trained: dict[int, Networks] = {}
     for group, stack in zip(groups, stacks):
         trained.update(zip(group, stack.export()))

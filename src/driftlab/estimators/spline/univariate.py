@@ -42,9 +42,10 @@ class PiecewisePolynomial:
         is_zero = self.zero_outside & (clipped != x[:, 0])
         sums = np.full(len(self.pieces), truth[is_zero] @ truth[is_zero])
         places = np.where(is_zero, np.inf, clipped)
-        for interval, rows, powers in _by_interval(places, self.box, *self.pieces.shape[1:]):
-            errors = self.pieces[:, interval] @ powers
-            errors -= truth[rows]
+        less_truth = np.pad(self.pieces, [(0, 0), (0, 0), (0, 1)], constant_values=-1)
+        for interval, rows, columns in _by_interval(places, self.box, *self.pieces.shape[1:], 1):
+            columns[-1] = truth[rows]
+            errors = less_truth[:, interval] @ columns
             sums += np.vecdot(errors, errors)
         return sums
 
