@@ -246,9 +246,10 @@ class Observations:
             raise InputError("the data has fewer than two usable increments")
         rows = slice(None) if usable.all() else usable
         duration = steps[lag:][rows]
-        increments = np.diff(data.values[lag:], axis=0)[rows]
+        target = np.diff(data.values[lag:], axis=0).astype(float, copy=False)[rows]
+        target /= duration[:, None]
         states = data.wrapped(data.values[:n][rows])
-        return Regression(states, increments / duration[:, None], duration)
+        return Regression(states, target, duration)
 
     def long_increments(self, span: int) -> Regression:
         """Increments over `span` steps against the value at their start, without overlap."""

@@ -5,6 +5,7 @@ they are nearly independent between dyadic block sizes. So a small likelihood fi
 """
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ FREEDOM = 0.7  # degrees of freedom per difference, since neighbouring ones over
 LEAST_SIZES = 4  # of blocks: one more than there are parameters
 REWEIGHTINGS = 5  # enough for a rough fit
 SAMPLE = 100_000  # values: plenty for a variance
+CHUNK = 2**15  # values, which fit the processor's cache
 CHANCE = 6  # over √n: a few standard errors of a ratio of variances
 # Shares of an increment's variance. Noise biases a regression far more than blur does.
 HARMLESS_NOISE, HARMLESS_BLUR = 0.03, 0.2
@@ -112,16 +114,27 @@ def _allan_variances(values: Array, bounds: Array) -> tuple[Array, Array]:
     """Mean squared differences of neighbouring means of 1, 2, 4, … values, and their numbers."""
     variances, counts = [], []
     while (count := len(values) - len(bounds) + 1) >= 2:
-        differences = np.diff(values, axis=0)
-        differences[bounds[1:-1] - 1] = 0
-        variances.append(np.einsum("ij,ij->j", differences, differences) / count)
+        variances.append(_squared_steps(values, bounds[1:-1] - 1) / count)
         counts.append(count)
         lengths = np.diff(bounds)
         if (odd := lengths % 2 == 1).any():
             values = np.delete(values, bounds[1:][odd] - 1, axis=0)
-        values = (values[::2] + values[1::2]) / 2
+        values = values[::2] + values[1::2]
+        values /= 2
         bounds = bounds_of(lengths // 2)
     return np.array(variances), np.array(counts)
+
+
+def _squared_steps(values: Array, track_ends: Array) -> Array:
+    """Their sum within tracks, for each coordinate."""
+    total, rows = np.zeros(values.shape[1]), max(CHUNK // values.shape[1], 1)
+    for first in range(0, len(values) - 1, rows):
+        piece = values[first : first + rows + 1]
+        squares = (piece[1:] - piece[:-1]) ** 2
+        start, stop = track_ends.searchsorted([first, first + rows])
+        squares[track_ends[start:stop] - first] = 0
+        total += np.ones(len(squares)) @ squares
+    return total
 
 
 def _fit(variances: Array, counts: Array, fastest: float) -> tuple[float, float, float, float]:
@@ -142,24 +155,30 @@ def _fit(variances: Array, counts: Array, fastest: float) -> tuple[float, float,
 
 def _deviance(variances: Array, expected: Array, freedom: Array) -> Array:
     """Of variances that are scaled χ² variables."""
-    return (variances / expected - 1 - np.log(variances / expected)) @ freedom
+    ratios = variances / expected
+    return (ratios - 1 - np.log(ratios)) @ freedom
 
 
-def _allan_variance_of_motion(rates: Array, sizes: Array) -> Array:
-    """For an Ornstein–Uhlenbeck process with σ = 1: shape (rates, sizes)."""
+@lru_cache(maxsize=64)
+def _allan_variances_of_motion(count: int, fastest: float) -> tuple[Array, Array]:
+    """A grid of rates, and those of Ornstein–Uhlenbeck processes with σ = 1: (rates, sizes)."""
+    sizes = 2.0 ** np.arange(count)
+    rates = np.geomspace(SLOWEST / sizes[-1], fastest, 8 * count + 40)
     x = rates[:, None] * sizes
     exact = (2 * x + 4 * np.expm1(-x) - np.expm1(-2 * x)) / x**3
-    return sizes * np.where(x < 1e-3, 2 / 3, exact)  # near 0 the terms cancel: take the limit
+    return rates, sizes * np.where(x < 1e-3, 2 / 3, exact)  # near 0 the terms cancel
 
 
 def _fit_linear(variances: Array, sizes: Array, freedom: Array, fastest: float) -> _LinearFit:
     """Reweighted least squares for y = white·u + diffusion·v, on a grid of rates."""
-    rates = np.geomspace(SLOWEST / sizes[-1], fastest, 8 * len(sizes) + 40)
-    y, u, v = variances, 2 / sizes, _allan_variance_of_motion(rates, sizes)
+    rates, v = _allan_variances_of_motion(len(sizes), fastest)
+    y, u = variances, 2 / sizes
     expected = np.broadcast_to(y, v.shape)
     for _ in range(REWEIGHTINGS):
-        pairs = [(u, u), (u, v), (v, v), (u, y), (v, y)]
-        uu, uv, vv, uy, vy = (a * b / expected**2 @ freedom for a, b in pairs)
+        weights = freedom / expected**2
+        weighted = weights * v
+        uu, uy = weights @ (u * u), weights @ (u * y)
+        uv, vy, vv = weighted @ u, weighted @ y, np.vecdot(weighted, v)
         # Cramer's rule, with neither variance below zero.
         determinant = np.maximum(uu * vv - uv**2, 1e-300)
         white = np.clip((vv * uy - uv * vy) / determinant, 0, uy / uu)

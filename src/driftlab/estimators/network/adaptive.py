@@ -57,7 +57,7 @@ class Recipe:
     def corrected(self, networks: Networks) -> tuple[SparseEnsemble, list[Remainder]]:
         """The drift without its ridges, and what each component leaves for them."""
         data = self.data
-        x = torch.tensor(data.x.T.copy(), device=self.device)
+        x = torch.as_tensor(data.x, device=self.device).T.contiguous()
         weight = torch.tensor(data.weight, device=self.device).double()
         probes = x[:, :: max(1, len(data.x) // PROBES)].contiguous()
         components, remainders = [], []

@@ -19,7 +19,7 @@ MAX_VALUES = 2**21  # bounds the time and the memory; a plain effect shows in fa
 def nonlinear_inputs(data: Standardised, device: str) -> Array:
     """A mask of shape (components, d)."""
     rows = slice(None, None, 1 + data.x.size // MAX_VALUES)
-    x = torch.tensor(data.x[rows].T.copy(), device=device)
+    x = torch.as_tensor(data.x[rows], device=device).T.contiguous()
     targets = torch.tensor(data.target[rows].T.copy(), device=device)
     root_weight = torch.tensor(data.weight[rows], device=device).sqrt()
     d, n = x.shape

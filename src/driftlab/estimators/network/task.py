@@ -100,7 +100,7 @@ class Standardised:
             centre,
             spread,
             unit,
-            x=np.divide(centred, spread, out=centred).astype(np.float32),
+            x=np.divide(centred, spread, out=np.empty(centred.shape, np.float32)),
             target=(target / unit).astype(np.float32),
             weight=(data.duration * len(target) / total).astype(np.float32),
             horizon=horizon,
