@@ -175,7 +175,8 @@ def test_the_gradient_by_hand_is_autograds():
     weights, biases, skip = networks.layers
     parameters = [part.clone().requires_grad_() for part in [*weights, *biases, skip]]
     w0, w1, w2, b0, b1, b2, skip = parameters
-    x, target, weight = networks.batch(9)
+    table, members = networks.batch(9)[0], networks.design.members
+    x, target, weight = table[:5], table[5:7].repeat_interleave(members, dim=0)[:, None], table[7]
     output = w2 @ (w1 @ (w0 @ x + b0).relu() + b1).relu() + b2 + skip @ x
     lasso = networks.share * torch.log1p(w0.norm(dim=1, keepdim=True) / stack.KNEE)
     lasso += stack.SKIP_PENALTY * torch.log1p(skip.abs() / stack.KNEE)

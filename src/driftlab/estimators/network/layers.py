@@ -28,6 +28,13 @@ class Layers(NamedTuple):
         biases = [torch.tensor(bias.mT.copy(), device=device) for bias in networks.biases]
         return cls(weights, biases, torch.tensor(networks.skip.mT.copy(), device=device))
 
+    def some(self, networks: slice) -> "Layers":
+        """A view of these networks."""
+        weights, biases = (
+            [each[networks] for each in part] for part in (self.weights, self.biases)
+        )
+        return Layers(weights, biases, self.skip[networks])
+
     def export(self) -> Networks:
         weights = [weight.mT.cpu().numpy().copy() for weight in self.weights]
         biases = [bias.mT.cpu().numpy().copy() for bias in self.biases]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from driftlab.estimators.network.layers import Layers
 from driftlab.estimators.network.task import BATCH, Networks, Task
 
+NETWORKS_AT_A_TIME = {"cpu": 16, "cuda": 2048}  # on a CPU, as many as its cache holds
 WEIGHT_DECAY = 0.25  # as a share of the penalty
 KNEE = 0.3  # the size of an input's weights above which the penalty flattens
 RAMP = 0.7  # the share of training over which the penalty grows, so that inputs can prove useful
@@ -21,6 +23,15 @@ SKIP_PENALTY = 0.7  # below 1, so that a linear effect goes through the skip
 # Pruning waits until the weights' sizes mean something, and ends early so that the rest can adapt.
 PRUNING_START, PRUNING_SPAN = 0.2, 0.5  # as shares of training
 PRUNING_INTERVAL = 10  # steps; ranking the weights costs more than a step
+
+
+class Part(NamedTuple):
+    """Networks that take their step together, and what each of them fits."""
+
+    layers: Layers
+    gradient: Layers
+    task: Tensor
+    component: Tensor
 
 
 class Stack(nn.Module):
@@ -63,28 +74,34 @@ class Stack(nn.Module):
         self.layers = _as_layers(vector, parts)
         self.gradient = _as_layers(self.gradient_vector, parts)
 
-    def batch(self, step: int) -> tuple[Tensor, Tensor, Tensor]:
-        """The inputs, targets and weights of each network."""
-        d, members = self.design.inputs, self.design.members
+        numbers, size = torch.arange(len(skip), device=device), NETWORKS_AT_A_TIME[device]
+        task, component = numbers // self.per_task, numbers % self.per_task // design.members
+        self.parts = [
+            Part(self.layers.some(some), self.gradient.some(some), task[some], component[some])
+            for some in (slice(first, first + size) for first in range(0, len(skip), size))
+        ]
+
+    def batch(self, step: int) -> Tensor:
+        """The inputs, targets and weights of each task: shape (tasks, rows of its table, BATCH)."""
         starts = (step * BATCH % (table.shape[1] - BATCH) for table in self.tables)
-        batch = torch.stack([table[:, s : s + BATCH] for table, s in zip(self.tables, starts)])
-        x = batch[:, :d].repeat_interleave(self.per_task, dim=0)
-        target = batch[:, d:-1].reshape(-1, 1, BATCH).repeat_interleave(members, dim=0)
-        return x, target, batch[:, -1:].repeat_interleave(self.per_task, dim=0)
+        return torch.stack([table[:, s : s + BATCH] for table, s in zip(self.tables, starts)])
 
     def differentiate(self, step: int) -> None:
         """Set the gradient of mean(weight × (output − target)²), and of the penalty."""
-        layers, gradient = self.layers, self.gradient
-        x, target, weight = self.batch(step)
-        activations = layers.activations(x)
-        to_output = (layers.output(activations) - target) * weight * (2 / BATCH)
-        for k, sensitivity in enumerate(layers.sensitivities(activations, to_output)):
-            torch.bmm(sensitivity, activations[k].mT, out=gradient.weights[k])
-            torch.sum(sensitivity, dim=2, keepdim=True, out=gradient.biases[k])
+        batch, d = self.batch(step), self.design.inputs
+        for layers, gradient, task, component in self.parts:
+            x = batch[:, :d].index_select(0, task)
+            target, weight = batch[task, d + component][:, None], batch[task, -1:]
+            activations = layers.activations(x)
+            to_output = (layers.output(activations) - target) * weight * (2 / BATCH)
+            for k, sensitivity in enumerate(layers.sensitivities(activations, to_output)):
+                torch.bmm(sensitivity, activations[k].mT, out=gradient.weights[k])
+                torch.sum(sensitivity, dim=2, keepdim=True, out=gradient.biases[k])
+            if not self.design.nonzero:
+                torch.bmm(to_output, x.mT, out=gradient.skip)
         if self.design.nonzero:  # the paper's class has no penalty, no skip and no last bias
-            gradient.biases[-1].zero_()
+            self.gradient.biases[-1].zero_()
         else:
-            torch.bmm(to_output, x.mT, out=gradient.skip)
             self._add_penalty(self.penalty * min(1.0, step / self.design.steps / RAMP))
         self.vector.grad = self.gradient_vector
 

@@ -16,12 +16,11 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from pytorch_lightning.utilities.exceptions import SIGTERMException
 from torch import nn
 
-from driftlab.estimators.network.stack import Stack
+from driftlab.estimators.network.stack import NETWORKS_AT_A_TIME, Stack
 from driftlab.estimators.network.task import Design, Networks, Task
 from driftlab.support.errors import SetupError
 from driftlab.support.progress import advance, working
 
-NETWORKS_PER_STACK = {"cpu": 16, "cuda": 2048}  # on a CPU, as many as its cache holds
 LEARNING_RATE = 0.02  # at its peak; high, because training is short
 STEPS_PER_CALL = 25  # from Lightning, whose own work in each call is a good part of a step
 
@@ -61,7 +60,7 @@ def train(tasks: Sequence[Task], rngs: Sequence[Generator], device: str) -> list
         alike[task.design, task.target.shape[1]].append(index)
     groups = []
     for (design, components), indices in alike.items():
-        size = max(1, NETWORKS_PER_STACK[device] // (design.members * components))
+        size = max(1, NETWORKS_AT_A_TIME[device] // (design.members * components))
         groups += [indices[first : first + size] for first in range(0, len(indices), size)]
 
     stacks = [Stack([tasks[i] for i in each], [rngs[i] for i in each], device) for each in groups]
