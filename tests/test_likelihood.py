@@ -8,6 +8,7 @@ from scipy import integrate, signal, stats
 
 import driftlab
 from driftlab.data.inputs import as_observations
+from driftlab.statespace import gaussian
 
 X = np.linspace(-1, 1, 11)
 
@@ -171,3 +172,15 @@ def test_faint_motion_is_fitted_with_a_warning_if_a_block_is_given():
 def test_a_step_that_overflows_the_filter_is_halved_in_silence():
     x = signal.lfilter([1], [1, -0.97], np.random.default_rng(2).normal(size=(1500, 2))[:, 0])
     assert driftlab.fit(np.exp(x), 0.1).warnings
+
+
+def test_a_long_record_that_starts_from_its_part_ends_at_the_same_fit(monkeypatch):
+    y = noisy(driftlab.simulate("2*x - x**3", "sqrt(1 + x**2/4)", dt=0.02, n=200_000, seed=1), 0.1)
+    from_part = driftlab.fit(y, 0.02)
+    assert len(y) / from_part.info["averaged"] > gaussian.LONG_RECORD
+    monkeypatch.setattr(gaussian, "LONG_RECORD", len(y) + 1)
+    whole = driftlab.fit(y, 0.02)
+    lower, upper = whole.band(X)
+    np.testing.assert_array_less(np.abs(from_part.drift(X) - whole.drift(X)), (upper - lower) / 8)
+    assert from_part.log_likelihood == pytest.approx(whole.log_likelihood, abs=3)
+    assert from_part.warnings == whole.warnings == []

@@ -3,15 +3,18 @@
 import subprocess
 import sys
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import yaml
 from commands import driftlab_command
+from snakemake.scheduling.job_scheduler import JobScheduler
 from studies import LINE
 
 from driftlab.cli.studies import init
 from driftlab.study.design.plan import load_plan
+from driftlab.study.running import engine
 from driftlab.study.running.progress import TimeToCome
 
 
@@ -65,3 +68,14 @@ def test_the_time_to_come_follows_the_pace_of_the_run():
     for job in range(80):
         to_come.finish(job)
     assert to_come.seconds(elapsed=400) == pytest.approx(100, rel=0.15)  # ten times slower
+
+
+def test_the_scheduler_has_one_timer_however_many_jobs_finish(monkeypatch):
+    timers, clock = [], [0.0]
+    scheduler = SimpleNamespace(_schedule_reevalutation=timers.append)
+    assert hasattr(JobScheduler, "_schedule_reevalutation")
+    monkeypatch.setattr(engine, "time", SimpleNamespace(monotonic=lambda: clock[0]))
+    engine.wake_once_at_a_time(SimpleNamespace(scheduler=scheduler))
+    for clock[0] in np.arange(0, 3, 1 / 16):
+        scheduler._schedule_reevalutation(1)
+    assert timers == [1, 1, 1]

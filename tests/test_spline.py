@@ -99,3 +99,12 @@ def test_the_additive_spline_finds_a_known_additive_drift():
     linear = np.column_stack([np.ones(len(points)), points])
     best_linear = linear @ np.linalg.lstsq(linear, truth[:, 0])[0]
     assert errors[0] < ((best_linear - truth[:, 0]) ** 2).mean() / 5
+
+
+@pytest.mark.parametrize("interval", [None, (-1, 1)])
+def test_the_candidates_errors_are_those_of_their_values(interval):
+    y = noisy("2*x - x**3", 0.01, 5000, 0.3, 0)
+    estimate = driftlab.fit(y, 0.01, method="spline", interval=interval).estimate
+    x = np.linspace(-3, 3, 301)[:, None]
+    expected = np.sum((estimate.candidates(x) - np.sin(x)) ** 2, axis=(1, 2))
+    np.testing.assert_allclose(estimate.squared_errors(x, np.sin(x)), expected, rtol=1e-6)

@@ -101,7 +101,7 @@ def take_tile(typing_context: Any, row: Any, start: Any) -> Any:
     """The doubles row[start : start + TILE], which are then set to zero."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        place = _place(context, builder, row, *arguments, DOUBLES)
+        place = _place(context, builder, row, DOUBLES, *arguments)
         entries = builder.load(place, align=1)
         builder.store(DOUBLES(None), place, align=1)
         return builder.fptrunc(entries, SINGLES)
@@ -114,7 +114,7 @@ def add_tile(typing_context: Any, entries: Any, row: Any, start: Any) -> Any:
     """Add to the doubles row[start : start + TILE]."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        place = _place(context, builder, row, *arguments[1:], DOUBLES)
+        place = _place(context, builder, row, DOUBLES, *arguments[1:])
         total = builder.fadd(builder.load(place, align=1), builder.fpext(arguments[0], DOUBLES))
         builder.store(total, place, align=1)
 
@@ -126,7 +126,7 @@ def put_tile(typing_context: Any, entries: Any, row: Any, start: Any) -> Any:
     """Set the singles row[start : start + TILE]."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
-        builder.store(arguments[0], _place(context, builder, row, *arguments[1:], SINGLES), align=1)
+        builder.store(arguments[0], _place(context, builder, row, SINGLES, *arguments[1:]), align=1)
 
     return types.void(tile, row, types.intp), generate
 
@@ -140,7 +140,7 @@ def _as_tile(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(index, TILE)(None))
 
 
-def _place(context: Any, builder: Any, kind: Any, row: Any, start: Any, vector: Any) -> Any:
+def _place(context: Any, builder: Any, kind: Any, vector: Any, row: Any, start: Any) -> Any:
     assert kind.layout == "C" and context.get_data_type(kind.dtype) == vector.element
     first = cgutils.gep(builder, context.make_array(kind)(context, builder, row).data, start)
     return builder.bitcast(first, vector.as_pointer())

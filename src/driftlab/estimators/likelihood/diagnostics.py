@@ -40,7 +40,7 @@ def autocorrelation(innovations: Array, lags: int) -> Array:
 
 def is_white(innovations: Array, limit: float = WHITE) -> bool:
     """A χ² test of the correlations, summed over groups of lags so that many small ones count."""
-    n = np.count_nonzero(~np.isnan(innovations[:, 0]))
+    n = int(np.count_nonzero(~np.isnan(innovations[:, 0])))
     # A long record's last pass may be at the fit to a part of it, whose errors must not show.
     n = min(n, max(LONG_RECORD, n // PARTS_OF_A_RECORD))
     groups = LAG_GROUPS[max(n // 10, 2) >= LAG_GROUPS]

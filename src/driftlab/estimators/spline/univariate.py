@@ -43,7 +43,8 @@ class PiecewisePolynomial:
         sums = np.full(len(self.pieces), truth[is_zero] @ truth[is_zero])
         places = np.where(is_zero, np.inf, clipped)
         less_truth = np.pad(self.pieces, [(0, 0), (0, 0), (0, 1)], constant_values=-1)
-        for interval, rows, columns in _by_interval(places, self.box, *self.pieces.shape[1:], 1):
+        _, intervals, powers = self.pieces.shape
+        for interval, rows, columns in _by_interval(places, self.box, intervals, powers, spare=1):
             columns[-1] = truth[rows]
             errors = less_truth[:, interval] @ columns
             sums += np.vecdot(errors, errors)
