@@ -38,7 +38,7 @@ OUTLIER = 5.0  # standard deviations, beyond which an innovation loses weight
 # Neighbouring blocks hold much the same information, so it is summed over only some of them.
 ALIKE_SPAN = 0.25  # in relaxation times
 MOST_SHARING = 12
-LEAST_SUMMED = 2**13  # so many cost little, and a quarter as many for a larger state
+LEAST_SUMMED = 2**13  # so many cost little, and half as many for a larger state
 LEAST_SUMMED_PER_TRACK = 50
 BUFFER_VALUES = 2**17  # of the information's rows at a time, to stay in the processor's cache
 LEAST_ROWS = 2048  # at a time, below which the matrix product is inefficient
@@ -90,7 +90,7 @@ class GaussianFilter:
     def sharing(self) -> int:
         alike = ALIKE_SPAN / (self.rate * np.median(thin(self.blocks.steps, at_most=SAMPLE)))
         tracks = int(np.count_nonzero(self.substeps == 0))
-        least = LEAST_SUMMED if self.typical_law.shape[1] == 1 else LEAST_SUMMED // 4
+        least = LEAST_SUMMED if self.typical_law.shape[1] == 1 else LEAST_SUMMED // 2
         enough = len(self.substeps) / max(least, LEAST_SUMMED_PER_TRACK * tracks)
         return int(np.clip(min(alike, enough), 1, MOST_SHARING))
 

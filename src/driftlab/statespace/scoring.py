@@ -16,6 +16,7 @@ from driftlab.support.progress import advance, working
 MAX_PASSES = 50  # a model that suits the data takes 3 to 25
 MAX_HALVINGS = 8
 LEAST_GAIN = 10.0  # in log-likelihood, for a step that fell short of its promise to be taken
+LOSS_PER_PARAMETER = 0.25  # a prior holds at most half of them, each at a cost of 0.5
 TO_AND_FRO = 3  # crossings of zero by a noise
 CREEPING_STEPS = 4
 CREEP = 0.1  # in log-likelihood for each parameter; the posterior itself spans 0.5
@@ -172,9 +173,11 @@ def _short_of_kinks(model: StateSpaceModel, theta: Array, step: Array) -> Array:
 
 def _quadratic_held(before: Pass, after: Pass, step: Array) -> bool:
     """A mixture of priors has no one objective, so ask only that a step went as promised."""
-    length = step @ before.information @ step
+    length = abs(step @ before.information @ step)
     promised = before.score @ step - length / 2
     # The score leaves out small terms, whose effect is random, and the information is rough.
     slack = 1 + 2 * np.sqrt(length) + 0.4 * np.sqrt(length) * max(np.sqrt(length), 1)
     slack = max(slack, promised / 2)  # a step that was cut short promises much for its length
-    return bool(after.log_likelihood - before.log_likelihood > promised - slack)
+    # The priors pull against the likelihood, but never by much. A wild step's promise is no excuse.
+    least = max(promised - slack, -LEAST_GAIN - LOSS_PER_PARAMETER * len(step))
+    return bool(after.log_likelihood - before.log_likelihood > least)

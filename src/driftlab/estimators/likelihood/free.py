@@ -16,7 +16,7 @@ from driftlab.estimators.likelihood.problem import (
 )
 from driftlab.statespace.gaussian import GaussianFilter
 from driftlab.statespace.model import StateSpaceModel
-from driftlab.statespace.scoring import MAX_PASSES, maximise
+from driftlab.statespace.scoring import MAX_PASSES, LostError, maximise
 
 VARYING_DIFFUSION = 0.1  # the sd of log σ² over the data
 TOLERANCE = 0.5  # of the last step's squared length, in one dimension: well within the errors
@@ -42,7 +42,13 @@ def solve_free(solved: Solved, max_passes: int = MAX_PASSES, keep_blocks: bool =
         too_fast = not keep_blocks and is_too_fast(solved)
         if too_fast and solved.solution.model.dynamics.size > TENSOR_INPUTS:
             solved, too_fast = _on_shorter_blocks(solved), False
-        before, solved = solved, _next_round(solved, max_passes, too_fast)
+        try:
+            before, solved = solved, _next_round(solved, max_passes, too_fast)
+        except LostError:
+            if not solved.rounds:
+                raise
+            # The round before went so wild that no fields can be laid over it.
+            return replace(solved, solution=replace(solved.solution, converged=False))
         if _is_settled(before, solved) and (keep_blocks or not is_too_fast(solved)):
             break
     return solved
