@@ -5,9 +5,8 @@ import numpy as np
 from driftlab.support.arrays import Array
 
 LEAST_BARRIER = 0.5  # in kT: behind a lower one the process is hardly held up
-LEAST_SHARE = (
-    0.02  # of the data. Less is an excursion or two, which lingers here or there by chance
-)
+# Of the data. Less is an excursion or two, which lingers here or there by chance.
+LEAST_SHARE = 0.02
 
 
 def one_in_each_basin(is_stable: Array, energy: Array, shares: Array) -> Array:

@@ -132,7 +132,7 @@ def _drift_may_bend(solved: Solved) -> bool:
 def is_too_fast(solved: Solved) -> bool:
     """For its blocks and steps. The pilot's rate is that of a linear drift, and can miss much."""
     if not solved.rounds and solved.solution.model.dynamics.size != TENSOR_INPUTS:
-        return False
+        return False  # one input's linear rate is the pilot's, and many take two rounds anyway
     problem, rate, order = solved.problem, solved.rate, solved.structure.order
     if problem.size == 1 and not solved.solution.converged:
         return False  # its rate means nothing, and shorter blocks cannot help

@@ -18,9 +18,8 @@ USUAL_INTERVALS = {1: (16, 64), 2: (7, 12)}
 DIFFUSION_INTERVALS = {1: 10, 2: 5}
 MARGIN = {1: 0.3, 2: 0.075}  # beyond the data, in standard deviations
 ROUND_A_CIRCLE = 2  # times as many intervals, since its wells may be narrow against the whole
-RESAMPLINGS = (
-    3  # values taken as coefficients give a smoothed function, so each adds what is missed
-)
+# Values taken as coefficients give a smoothed function, so further rounds add what it misses.
+RESAMPLINGS = 3
 ENDS = (2e-4, 1 - 2e-4)  # the quantiles of the states that a spline covers
 
 
