@@ -20,13 +20,6 @@ def draws(value: Array, deviations: Array) -> Array:
     return drawn
 
 
-def with_draws(curve: Array, deviations: Array) -> Array:
-    """The curve itself in row 0, and then its draws."""
-    rows = np.pad(_shocks(len(deviations)), [(1, 0), (0, 0)]) @ deviations
-    rows += curve
-    return rows
-
-
 def central(drawn: Array, level: float = 0.95) -> Array:
     """The low and high ends of the interval that holds this share of the draws, on axis 0."""
     return np.quantile(drawn, [(1 - level) / 2, (1 + level) / 2], axis=0, method="nearest")

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from driftlab.estimators.likelihood.estimate import StateSpaceFit
-from driftlab.fits.draws import central, with_draws
+from driftlab.fits.draws import central, draws
 from driftlab.fits.intervals import scales_of
 from driftlab.fits.region import Region
 from driftlab.models.fields import FittedField
@@ -68,8 +68,7 @@ class Landscape:
     @cached_property
     def log_variance(self) -> Array:
         assert self.estimate.errors
-        logs = self._curves(scales_of(self.estimate), self.estimate.errors.diffusion)
-        return np.multiply(logs, 2, out=logs)
+        return 2 * self._curves(scales_of(self.estimate), self.estimate.errors.diffusion)
 
     @cached_property
     def variance(self) -> Array:
@@ -78,7 +77,7 @@ class Landscape:
     @cached_property
     def phi(self) -> Array:
         """Φ = ∫ 2b/σ²."""
-        return running_integral(self.drift / self.variance, 2 * self.grid)
+        return running_integral(2 * self.drift / self.variance, self.grid)
 
     @cached_property
     def free_energy(self) -> Array:
@@ -87,12 +86,11 @@ class Landscape:
         else:
             logs = self.phi - self.log_variance
         logs -= logs.max(axis=1, keepdims=True)
-        return np.subtract(np.log(self._integral(np.exp(logs)))[:, None], logs, out=logs)
+        return np.log(self._integral(np.exp(logs)))[:, None] - logs
 
     @cached_property
     def density(self) -> Array:
-        logs = -self.free_energy
-        return np.exp(logs, out=logs)
+        return np.exp(-self.free_energy)
 
     def sigma_factors(self) -> Array:
         """As `intervals.sigma_factors`, but each draw averages σ² over its own density."""
@@ -156,7 +154,8 @@ class Landscape:
 
     def _curves(self, field: FittedField, errors: Array) -> Array:
         z = self.estimate.reach.nearest_turn(self.grid[:, None])
-        return with_draws(field(z)[:, 0], (field.gradient(z)[:, 0] @ errors).T)
+        values = field(z)[:, 0]
+        return np.vstack([values, draws(values, (field.gradient(z)[:, 0] @ errors).T)])
 
 
 def _weights(grid: Array, low: float, high: float) -> Array:

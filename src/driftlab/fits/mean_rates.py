@@ -23,9 +23,8 @@ def by_density(points: list[FixedPoint], landscape: Landscape) -> list[FixedPoin
         landscape = landscape.turned_to(places[~is_stable][0])
     grid, phi = landscape.grid, landscape.phi
     nodes = np.searchsorted(grid, landscape.placed(places)).clip(1, len(grid) - 1)
-    energy = landscape.free_energy[:, 1:] + landscape.free_energy[:, :-1]
-    energy /= 2  # of each cell
-    rises, widths = np.diff(landscape.drift), np.diff(grid)
+    energy = (landscape.free_energy[:, 1:] + landscape.free_energy[:, :-1]) / 2  # of each cell
+    falls, widths = -np.diff(landscape.drift), np.diff(grid)
 
     def with_rate(point: FixedPoint, node: int) -> FixedPoint:
         # A barrier is where Φ is least, on the way to the next well or to the end of the data.
@@ -36,8 +35,8 @@ def by_density(points: list[FixedPoint], landscape: Landscape) -> list[FixedPoin
         near, cells = slice(before, after), np.arange(before, after)
         own = np.where((first <= cells) & (cells < stop), energy[:, near], np.inf)
         # From the well's own floor, which may lie very far above another's.
-        weights = np.exp(np.subtract(own.min(axis=1, keepdims=True), own, out=own), out=own)
-        rates = -np.vecdot(weights, rises[:, near]) / (weights @ widths[near])
+        weights = np.exp(own.min(axis=1, keepdims=True) - own)
+        rates = np.einsum("kc,kc->k", weights, falls[:, near]) / (weights @ widths[near])
         interval = central(rates[1:]).tolist()
         return replace(point, mean_rate=float(rates[0]), mean_rate_interval=interval)
 

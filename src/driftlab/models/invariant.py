@@ -25,11 +25,10 @@ def running_integral(values: Array, grid: Array) -> Array:
 
     SciPy's would add a third of a second of imports to every job.
     """
-    areas = np.empty(values.shape)
-    areas[..., 0] = 0
-    np.add(values[..., 1:], values[..., :-1], out=areas[..., 1:])
-    areas *= np.diff(grid, prepend=grid[0]) / 2
-    return np.cumsum(areas, axis=-1, out=areas)
+    areas = np.diff(grid) / 2 * (values[..., 1:] + values[..., :-1])
+    integral = np.zeros((*areas.shape[:-1], areas.shape[-1] + 1))
+    np.cumsum(areas, axis=-1, out=integral[..., 1:])
+    return integral
 
 
 def log_density(drift: Array, variance: Array, grid: Array) -> Array:
