@@ -11,7 +11,7 @@ import time
 import timing  # noqa: F401  # isort: skip
 
 import numpy as np
-from torch.overrides import TorchFunctionMode
+from torch_time import TimeInTorch
 
 import driftlab
 from driftlab.data.inputs import as_observations
@@ -19,16 +19,6 @@ from driftlab.estimators.network import adaptive, training
 from driftlab.estimators.network.options import NetworkSettings
 
 DRIFT = ["-2*x1 + 2*x2*cos(2*x4)", *(f"-x{j}" for j in range(2, 11))]
-
-
-class TimeInTorch(TorchFunctionMode):
-    seconds = 0.0
-
-    def __torch_function__(self, function, types, args=(), kwargs=None):
-        began = time.process_time()
-        result = function(*args, **(kwargs or {}))
-        self.seconds += time.process_time() - began
-        return result
 
 
 def timed(name, work):

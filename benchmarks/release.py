@@ -53,21 +53,12 @@ def fish(file):
 
 
 def outside_torch(count):
-    from torch.overrides import TorchFunctionMode
+    from torch_time import TimeInTorch
 
     from driftlab.estimators import network
     from driftlab.estimators.network import training
 
-    class InTorch(TorchFunctionMode):
-        seconds = 0.0
-
-        def __torch_function__(self, function, types, args=(), kwargs=None):
-            began = time.process_time()
-            result = function(*args, **(kwargs or {}))
-            self.seconds += time.process_time() - began
-            return result
-
-    in_torch, train = InTorch(), training.train
+    in_torch, train = TimeInTorch(), training.train
 
     def counted_whole(*given):
         before, began = in_torch.seconds, time.process_time()
